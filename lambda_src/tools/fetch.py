@@ -42,6 +42,11 @@ def present(**fields: object) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def rounded(number: float) -> str:
+    """To two decimals, except that a trace of rain is not shown as none."""
+    return f"{round(number, 2) or number or 0:g}"
+
+
 @cache
 def _session() -> "requests.Session":
     import requests

@@ -1,13 +1,18 @@
 """Google's geocoding and weather answers, cut down to what a model needs. Any field may be absent."""
 
+from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from sennit import ToolError
 from tools import google_http
-from tools.fetch import Json, present
+from tools.fetch import Json, present, rounded
 
 CREDIT = "Source: Includes weather data from Google"
 MAX_PAGES = 20
+MAX_PLACES: int | None = None
+DAYS_NOTE = (
+    "A date runs from 07:00 to 07:00 the next morning, and its night starts at 19:00. Wind is the highest."
+)
 UNITS = {
     "CELSIUS": "°C",
     "FAHRENHEIT": "°F",
@@ -37,7 +42,6 @@ def current(latitude: float, longitude: float, units: str) -> Json:
         feels_like=_amount(now, "feelsLikeTemperature", "degrees"),
         **_sky(now),
         wind_from=_words(_at(now, "wind.direction.cardinal")),
-        gusts=_amount(now, "wind.gust", "value"),
         humidity=_percent(now.get("relativeHumidity")),
         uv_index=now.get("uvIndex"),
     )
@@ -55,7 +59,8 @@ def forecast(latitude: float, longitude: float, period: str, count: int, units: 
     rows = [shorten(row) for page in pages for row in page.get(key, [])]
     if not rows:
         raise ToolError("Google has no forecast for this place.")
-    return present(forecast=rows, time_zone=_at(pages[0], "timeZone.id"), source=CREDIT)
+    note = DAYS_NOTE if period == "days" else None
+    return present(forecast=rows, note=note, time_zone=_at(pages[0], "timeZone.id"), source=CREDIT)
 
 
 def alerts(latitude: float, longitude: float) -> Json:
@@ -78,10 +83,11 @@ def _pages(lookup: str, query: Json) -> list[Json]:
 
 def _hour(row: Json) -> Json:
     local = row.get("displayDateTime", {})
-    date = _date(local)
+    date, clock = _date(local), f"{local.get('hours', 0):02}:{local.get('minutes', 0):02}"
     return present(
-        time=f"{date} {local.get('hours', 0):02}:00" if date else _at(row, "interval.startTime"),
+        time=f"{date} {clock}" if date else _at(row, "interval.startTime"),
         temperature=_amount(row, "temperature", "degrees"),
+        feels_like=_amount(row, "feelsLikeTemperature", "degrees"),
         **_sky(row),
     )
 
@@ -91,6 +97,8 @@ def _day(row: Json) -> Json:
         date=_date(row.get("displayDate", {})),
         low=_amount(row, "minTemperature", "degrees"),
         high=_amount(row, "maxTemperature", "degrees"),
+        feels_like_low=_amount(row, "feelsLikeMinTemperature", "degrees"),
+        feels_like_high=_amount(row, "feelsLikeMaxTemperature", "degrees"),
         day=_sky(row.get("daytimeForecast", {})) or None,
         night=_sky(row.get("nighttimeForecast", {})) or None,
     )
@@ -98,27 +106,47 @@ def _day(row: Json) -> Json:
 
 def _sky(row: Json) -> Json:
     chance = _at(row, "precipitation.probability.percent")
+    rain = _amount(row, "precipitation.qpf", "quantity")
+    amounts = {"precipitation": rain}
+    if _at(row, "precipitation.snowQpf.quantity"):  # `qpf` leaves snow out, so it is then not the total.
+        amounts = {"rain": rain, "snow_as_water": _amount(row, "precipitation.snowQpf", "quantity")}
     return present(
-        conditions=_at(row, "weatherCondition.description.text"),
+        conditions=_at(row, "weatherCondition.description.text") or _words(_at(row, "weatherCondition.type")),
         precipitation_chance=_percent(chance),
         precipitation_type=_words(_at(row, "precipitation.probability.type")) if chance else None,
-        precipitation=_amount(row, "precipitation.qpf", "quantity"),
+        **amounts,
+        ice=_amount(row, "iceThickness", "thickness") if _at(row, "iceThickness.thickness") else None,
+        thunderstorm_chance=_percent(row.get("thunderstormProbability") or None),
         wind=_amount(row, "wind.speed", "value"),
+        gusts=_amount(row, "wind.gust", "value"),
     )
 
 
 def _alert(alert: Json) -> Json:
+    advice = [
+        " ".join(filter(None, (each.get("directive"), each.get("subtext"))))
+        for each in alert.get("safetyRecommendations") or ()
+    ]
     return present(
         title=_at(alert, "alertTitle.text") or _words(alert.get("eventType")),
         severity=_words(alert.get("severity")),
+        urgency=_words(alert.get("urgency")),
+        certainty=_words(alert.get("certainty")),
         area=alert.get("areaName"),
-        starts=alert.get("startTime"),
-        ends=alert.get("expirationTime"),
+        starts=_local(alert.get("startTime"), alert.get("timezoneOffset")),
+        ends=_local(alert.get("expirationTime"), alert.get("timezoneOffset")),
         description=alert.get("description"),
-        instructions=alert.get("instruction") or None,
-        issued_by=_at(alert, "dataSource.name"),
+        instructions=list(dict.fromkeys(filter(None, [*(alert.get("instruction") or ()), *advice]))) or None,
+        issued_by=_at(alert, "dataSource.name") or _at(alert, "dataSource.publisher"),
         link=_at(alert, "dataSource.authorityUri"),
     )
+
+
+def _local(moment: str | None, offset: str | None) -> str | None:
+    if not (moment and offset):
+        return moment
+    zone = timezone(timedelta(seconds=float(offset.removesuffix("s"))))
+    return datetime.fromisoformat(moment).astimezone(zone).isoformat(timespec="minutes")
 
 
 def _at(value: Any, path: str) -> Any:
@@ -129,7 +157,9 @@ def _at(value: Any, path: str) -> Any:
 
 def _amount(row: Json, path: str, field: str) -> str | None:
     number, unit = _at(row, f"{path}.{field}"), _at(row, f"{path}.unit")
-    return None if number is None or unit not in UNITS else f"{round(number, 2):g} {UNITS[unit]}"
+    if number is None:
+        return None
+    return f"{rounded(number)} {UNITS.get(unit) or _words(unit) or '(unit not given)'}"
 
 
 def _percent(number: int | None) -> str | None:
@@ -137,7 +167,7 @@ def _percent(number: int | None) -> str | None:
 
 
 def _words(constant: str | None) -> str | None:
-    return constant.lower().replace("_", " ") if constant else None
+    return constant.lower().replace("_", " ") if constant and "UNSPECIFIED" not in constant else None
 
 
 def _date(parts: Json) -> str | None:

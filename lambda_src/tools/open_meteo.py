@@ -1,33 +1,45 @@
 """The same answers as `google.py`, from Open-Meteo. It needs no key, and is for non-commercial use only."""
 
 import os
+from datetime import datetime, timedelta, timezone
+from zoneinfo import ZoneInfo
 
 from sennit import ToolError
-from tools.fetch import Json, get_json, present
+from tools.fetch import Json, get_json, present, rounded
 
 CREDIT = "Source: Weather data by Open-Meteo.com (CC BY 4.0, non-commercial use only)"
-MAX_PLACES = 5
+MAX_PLACES: int | None = 5
 IMPERIAL = {"temperature_unit": "fahrenheit", "wind_speed_unit": "mph", "precipitation_unit": "inch"}
 UNITS = {"%": "%", "mp/h": " mph", "inch": " in"}
 # Our name for each of Open-Meteo's variables, by section of its answer.
-SKY = {"conditions": "weather_code", "precipitation": "precipitation", "wind": "wind_speed_10m"}
+NOW = {
+    "temperature": "temperature_2m",
+    "feels_like": "apparent_temperature",
+    "conditions": "weather_code",
+    "precipitation": "precipitation",
+    "snowfall": "snowfall",
+    "wind": "wind_speed_10m",
+    "gusts": "wind_gusts_10m",
+}
 VARIABLES = {
-    "current": {
-        "temperature": "temperature_2m",
-        "feels_like": "apparent_temperature",
-        **SKY,
-        "gusts": "wind_gusts_10m",
-        "humidity": "relative_humidity_2m",
-    },
-    "hourly": {"temperature": "temperature_2m", "precipitation_chance": "precipitation_probability", **SKY},
+    "current": {**NOW, "humidity": "relative_humidity_2m"},
+    "hourly": {**NOW, "precipitation_chance": "precipitation_probability"},
     "daily": {
         "low": "temperature_2m_min",
         "high": "temperature_2m_max",
+        "feels_like_low": "apparent_temperature_min",
+        "feels_like_high": "apparent_temperature_max",
         "conditions": "weather_code",
         "precipitation_chance": "precipitation_probability_max",
         "precipitation": "precipitation_sum",
+        "snowfall": "snowfall_sum",
         "wind": "wind_speed_10m_max",
+        "gusts": "wind_gusts_10m_max",
     },
+}
+NOTES = {
+    "hourly": "Precipitation, its chance, snowfall and gusts are for the hour that ends at each time.",
+    "daily": "Conditions, wind and the chance of precipitation are those of the day's worst hour.",
 }
 WMO_CODES = {
     **{0: "Clear", 1: "Mostly clear", 2: "Partly cloudy", 3: "Overcast", 45: "Fog", 48: "Freezing fog"},
@@ -57,7 +69,7 @@ def find_places(text: str) -> list[Json]:
             population=result.get("population"),
             partial_match=partial or None,
         )
-        for result in (_search(town) if partial else results)[:MAX_PLACES]
+        for result in (_search(town) if partial else results)
     ]
 
 
@@ -65,7 +77,9 @@ def current(latitude: float, longitude: float, units: str) -> Json:
     answer = _weather("current", latitude, longitude, units)
     if not (found := _shorten("current", answer.get("current", {}), answer)):
         raise ToolError("Open-Meteo has no current weather for this place.")
-    return present(**found, time_zone=answer.get("timezone"), source=CREDIT)
+    seconds = answer["current"].get("interval")
+    note = f"Precipitation and snowfall are for the last {seconds // 60} minutes." if seconds else None
+    return present(**found, note=note, time_zone=answer.get("timezone"), source=CREDIT)
 
 
 def forecast(latitude: float, longitude: float, period: str, count: int, units: str) -> Json:
@@ -73,17 +87,28 @@ def forecast(latitude: float, longitude: float, period: str, count: int, units: 
     answer = _weather(section, latitude, longitude, units, **{f"forecast_{period}": count})
     series = answer.get(section, {})
     rows = [
-        {when: row["time"].replace("T", " "), **found}
+        {when: _local(row["time"], answer) if period == "hours" else row["time"], **found}
         for row in (dict(zip(series, values, strict=True)) for values in zip(*series.values(), strict=False))
         if (found := _shorten(section, row, answer))
     ]
     if not rows:
         raise ToolError("Open-Meteo has no forecast for this place.")
-    return present(forecast=rows[:count], time_zone=answer.get("timezone"), source=CREDIT)
+    return present(
+        forecast=rows[:count], note=NOTES[section], time_zone=answer.get("timezone"), source=CREDIT
+    )
 
 
 def alerts(latitude: float, longitude: float) -> Json:
     raise ToolError("Open-Meteo publishes no alerts for any place. Check the national weather service.")
+
+
+def _local(time: str, answer: Json) -> str:
+    """Open-Meteo keeps today's offset from UTC for the whole forecast, even after the clocks change."""
+    moment = datetime.fromisoformat(time)
+    if "timezone" in answer and "utc_offset_seconds" in answer:
+        today = timezone(timedelta(seconds=answer["utc_offset_seconds"]))
+        moment = moment.replace(tzinfo=today).astimezone(ZoneInfo(answer["timezone"]))
+    return f"{moment:%Y-%m-%d %H:%M}"
 
 
 def _search(name: str) -> list[Json]:
@@ -111,7 +136,7 @@ def _shorten(section: str, values: Json, answer: Json) -> Json:
     for name, variable in VARIABLES[section].items():
         value, unit = values.get(variable), answer.get(f"{section}_units", {}).get(variable)
         if variable == "weather_code" and value is not None:
-            found[name] = WMO_CODES.get(value)
-        elif value is not None and unit:
-            found[name] = f"{round(value, 2):g}{UNITS.get(unit, ' ' + unit)}"
+            found[name] = WMO_CODES.get(value, f"WMO weather code {value}")
+        elif value is not None and unit and (value or name != "snowfall"):
+            found[name] = f"{rounded(value)}{UNITS.get(unit, ' ' + unit)}"
     return present(**found)

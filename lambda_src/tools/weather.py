@@ -11,6 +11,10 @@ Units = Literal["metric", "imperial"]
 
 
 class Source(Protocol):
+    """A module that answers for one weather service."""
+
+    MAX_PLACES: int | None
+
     def find_places(self, text: str) -> list[Json]: ...
     def current(self, latitude: float, longitude: float, units: str) -> Json: ...
     def forecast(self, latitude: float, longitude: float, period: str, count: int, units: str) -> Json: ...
@@ -37,9 +41,11 @@ def geocode(place: str) -> dict[str, Any]:
     notes = []
     if len(places) > 1:
         notes.append("Several places match. Ask which one is meant, unless that is clear.")
+    if len(shown := places[: _source().MAX_PLACES]) < len(places):
+        notes.append(f"These are only the first {len(shown)}. Add a region or country to find another.")
     if any(found.get("partial_match") for found in places):
         notes.append("A partial match may not be the place that was meant. Say which place you use.")
-    return {"places": places, "note": " ".join(notes)} if notes else {"places": places}
+    return {"places": shown, "note": " ".join(notes)} if notes else {"places": shown}
 
 
 @tool(idempotent=True)

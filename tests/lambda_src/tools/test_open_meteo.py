@@ -28,6 +28,7 @@ def test_an_unknown_region_gives_partial_matches_and_an_unknown_name_none(meteo)
     meteo.script += [(200, {}), (200, {"results": [HAARLEM | AT] * 9}), (200, {})]
     found = geocode("Haarlem, Holland")
     assert [place["partial_match"] for place in found["places"]] == [True] * 5
+    assert "only the first 5" in found["note"]
     assert meteo.requests[1]["query"]["name"] == "Haarlem"
     with pytest.raises(ToolError, match="No place matches"):
         geocode("Atlantis")
@@ -79,3 +80,21 @@ def test_failures_have_plain_reasons(meteo, lookup, reply, reason):
     meteo.script.append(reply)
     with pytest.raises(ToolError, match=reason):
         lookup(**AT)
+
+
+def test_hours_follow_a_change_of_the_clocks_and_show_snow(meteo):
+    series = {"time": ["2027-03-28T01:00", "2027-03-28T02:00"], "snowfall": [0, 2.1], "weather_code": [3, 4]}
+    zone = {"timezone": "Europe/Amsterdam", "utc_offset_seconds": 3600}
+    meteo.script.append((200, {"hourly": series, "hourly_units": {"snowfall": "cm"}, **zone}))
+    found = get_forecast(**AT, period="hours", count=2)
+    assert found["forecast"] == [
+        {"time": "2027-03-28 01:00", "conditions": "Overcast"},
+        {"time": "2027-03-28 03:00", "conditions": "WMO weather code 4", "snowfall": "2.1 cm"},
+    ]
+    assert "the hour that ends" in found["note"]
+
+
+def test_current_precipitation_names_its_period(meteo):
+    now = {"interval": 900, "precipitation": 2}
+    meteo.script.append((200, {"current": now, "current_units": {"precipitation": "mm"}}))
+    assert "last 15 minutes" in get_weather(**AT)["note"]

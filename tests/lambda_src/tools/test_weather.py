@@ -171,3 +171,57 @@ class TestEveryLookup:
                 silent.listen()
             monkeypatch.setenv("GOOGLE_MAPS_ENDPOINT", f"http://127.0.0.1:{silent.getsockname()[1]}")
             assert ("in time" if listening else "Try again") in reason(lookup)
+
+
+def millimetres(quantity):
+    return {"quantity": quantity, "unit": "MILLIMETERS"}
+
+
+def test_snow_ice_thunder_and_gusts_are_in_every_kind_of_answer(google):
+    sky = {
+        "weatherCondition": {"type": "HEAVY_SNOW"},
+        "precipitation": {"qpf": millimetres(0), "snowQpf": millimetres(23.5)},
+        "iceThickness": {"thickness": 0.004, "unit": "INCHES"},
+        "thunderstormProbability": 40,
+        "wind": {"gust": {"value": 90, "unit": "KNOTS"}},
+    }
+    hour = sky | {"displayDateTime": {"year": 2027, "month": 1, "day": 2, "hours": 9, "minutes": 30}}
+    google.script += [(200, sky), (200, {"forecastHours": [hour]})]
+    google.script.append((200, {"forecastDays": [{"nighttimeForecast": sky}]}))
+    expected = {
+        "conditions": "heavy snow",
+        "rain": "0 mm",
+        "snow_as_water": "23.5 mm",
+        "ice": "0.004 in",
+        "thunderstorm_chance": "40%",
+        "gusts": "90 knots",
+    }
+    assert get_weather(*HAARLEM) == expected | {"source": CREDIT}
+    assert get_forecast(*HAARLEM, "hours", 1)["forecast"] == [expected | {"time": "2027-01-02 09:30"}]
+    days = get_forecast(*HAARLEM, "days", 1)
+    assert days["forecast"] == [{"night": expected}]
+    assert "07:00" in days["note"]
+
+
+@pytest.mark.parametrize("instructions", [[], ["Stay in."]])
+def test_an_alert_has_its_advice_urgency_and_local_times(google, instructions):
+    alert = {
+        "eventType": "FLASH_FLOOD",
+        "urgency": "PAST",
+        "certainty": "VERY_LIKELY",
+        "instruction": instructions,
+        "safetyRecommendations": [{"directive": "Go uphill.", "subtext": "Walk."}, {"directive": "Listen."}],
+        "timezoneOffset": "-14400s",
+        "startTime": "2026-08-19T02:30:00.123456789Z",
+        "expirationTime": None,
+    }
+    google.script.append((200, {"weatherAlerts": [alert]}))
+    assert get_alerts(*MIAMI)["alerts"] == [
+        {
+            "title": "flash flood",
+            "urgency": "past",
+            "certainty": "very likely",
+            "starts": "2026-08-18T22:30-04:00",
+            "instructions": [*instructions, "Go uphill. Walk.", "Listen."],
+        }
+    ]
