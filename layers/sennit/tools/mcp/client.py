@@ -2,18 +2,20 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
 from sennit.agent.invocation import PLACE, Invocation
 from sennit.errors import SennitError, ToolError
 from sennit.hooks import AfterInvocationEvent
 from sennit.tools.decorator import MAX_TIMEOUT
+from sennit.tools.mcp.link import Link
 from sennit.tools.tool import DEFAULT_TIMEOUT, Tool, ToolSource
 
 if TYPE_CHECKING:
@@ -22,8 +24,19 @@ if TYPE_CHECKING:
     from sennit.tools.mcp.connection import Connection
 
 
+@dataclass(eq=False)
+class _Block:
+    """One `with client:` that has not ended."""
+
+    link: Link
+    covers_threads: bool
+
+
+_ENTERED: ContextVar[tuple[_Block, ...]] = ContextVar("sennit_mcp_blocks", default=())
+
+
 class MCPClient(ToolSource):
-    """An MCP server's tools. It is connected while an agent's call uses it, and inside `with client:`.
+    """An MCP server's tools. Each call of an agent has its own connection, as has each `with client:`.
 
     Args:
         transport: Makes a transport of the `mcp` package, such as `lambda: stdio_client(parameters)`.
@@ -62,23 +75,29 @@ class MCPClient(ToolSource):
         self._prefix, self._timeout, self._startup_timeout = prefix, timeout, startup_timeout
         self._server = f"MCP server at {urlsplit(url).netloc.rpartition('@')[2]}" if url else "MCP server"
         self._lock = threading.RLock()
-        self._connection: Connection | None = None
-        self._users = 0
+        self._blocks: list[_Block] = []
+        self._runs: WeakKeyDictionary[Invocation, Link] = WeakKeyDictionary()
         self._invocations: WeakSet[Invocation] = WeakSet()
 
     def __enter__(self) -> Self:
+        outer, in_a_run = self._block(), PLACE.get() is not None
+        link = self._link() if in_a_run else outer.link if outer else Link(self._connect)
+        link.hold()
+        # Threads inherit no context. A block of the program itself is meant for them too, a caller's is not.
+        block = _Block(link, not in_a_run and _is_the_program_itself())
         with self._lock:
-            self._users += 1
+            self._blocks.append(block)
+        _ENTERED.set((*_ENTERED.get(), block))
         return self
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._disconnect()
+            block = self._block() or self._blocks[0]  # An ExitStack may be closed in another context.
+            self._blocks.remove(block)
+        _ENTERED.set(tuple(other for other in _ENTERED.get() if other is not block))
+        block.link.release()
 
     def load_tools(self) -> list[Tool]:
-        self._stay_for_the_invocation()
         return self.list_tools_sync()
 
     def list_tools_sync(self) -> list[Tool]:
@@ -86,7 +105,7 @@ class MCPClient(ToolSource):
         from sennit.tools.mcp.connection import reason_of
         from sennit.tools.mcp.remote_tool import RemoteTool
 
-        with self._connected() as connection:
+        with self._link().connected() as connection:
             try:
                 listed = {tool.name: tool for tool in connection.list_tools()}
             except Exception as error:
@@ -96,13 +115,12 @@ class MCPClient(ToolSource):
     def _call(self, name: str, arguments: dict[str, Any], repeatable: bool) -> "CallToolResult":
         from sennit.tools.mcp.connection import reason_of, was_lost
 
-        self._stay_for_the_invocation()
-        place = PLACE.get()
+        link, place = self._link(), PLACE.get()
         # Just before the loop gives up, so that no thread is left behind.
         ends = min(time.monotonic() + self._timeout, place.ends if place else float("inf")) - 0.1
         again = False
         while True:
-            with self._connected(suspect=again) as connection:
+            with link.connected(suspect=again) as connection:
                 if time.monotonic() >= ends:
                     raise ToolError(f"{name} timed out while connecting to the {self._server}.")
                 try:
@@ -112,23 +130,6 @@ class MCPClient(ToolSource):
                         advice = "" if repeatable else " Check whether it took effect before you repeat it."
                         raise ToolError(f"The call of {name} failed: {reason_of(error)}.{advice}") from None
             again = True
-
-    @contextmanager
-    def _connected(self, suspect: bool = False) -> Iterator["Connection"]:
-        """Staleness is found out first: once a call is sent, nobody can tell whether it arrived."""
-        request = object()
-        with self:
-            with self._lock:
-                old = self._connection
-                # A server that is busy with another call may be slow to answer, and is not stale.
-                if old and (suspect or not old.calls) and not old.answers():
-                    self._disconnect()
-                connection = self._connection = self._connection or self._connect()
-                connection.calls.add(request)
-            try:
-                yield connection
-            finally:
-                connection.calls.discard(request)
 
     def _connect(self) -> "Connection":
         from sennit.tools.mcp.connection import Connection, over_http, reason_of
@@ -143,24 +144,44 @@ class MCPClient(ToolSource):
         except Exception as error:
             raise SennitError(f"Could not connect to the {self._server}: {reason_of(error)}.") from None
 
-    def _disconnect(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection:
-            connection.close()
+    def _block(self) -> _Block | None:
+        return next((block for block in reversed(_ENTERED.get()) if block in self._blocks), None)
 
-    def _stay_for_the_invocation(self) -> None:
-        """Nobody closes an agent, so the connection ends with the call that needed it."""
+    def _link(self) -> Link:
         place = PLACE.get()
         with self._lock:
-            if not place or place.invocation in self._invocations:
-                return
-            self._invocations.add(place.invocation)
-            self._users += 1
-        waiting_for = [place.invocation.executor]
+            block = self._block() or next((each for each in self._blocks if each.covers_threads), None)
+            link = block.link if block else Link(self._connect)
+            if not place:
+                return link
+            invocation = place.invocation
+            link = self._runs.setdefault(invocation.root, link)
+            first_use = invocation not in self._invocations
+            self._invocations.add(invocation)
+        if first_use:
+            _hold_until_the_end(link, invocation)
+        return link
 
-        def leave(event: AfterInvocationEvent) -> None:
-            if event.agent in waiting_for:
-                waiting_for.clear()
-                self.__exit__()
 
-        place.invocation.host.hooks.add_callback(AfterInvocationEvent, leave)
+def _is_the_program_itself() -> bool:
+    """Not a thread or task, in which a server would be handling one caller."""
+    import asyncio
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return threading.current_thread() is threading.main_thread()
+    return False
+
+
+def _hold_until_the_end(link: Link, invocation: Invocation) -> None:
+    """Nobody closes an agent, so the connection ends with the call that needed it."""
+    link.hold()
+    waiting_for = [invocation.executor]
+
+    def leave(event: AfterInvocationEvent) -> None:
+        if event.agent in waiting_for:
+            waiting_for.clear()
+            link.release()
+
+    invocation.host.hooks.add_callback(AfterInvocationEvent, leave)

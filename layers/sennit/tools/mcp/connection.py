@@ -46,7 +46,10 @@ class Connection:
         """Asks for tools, since not every version of the protocol has a ping."""
         try:
             self._run(self._client.list_tools, self._seconds)
-        except Exception:
+        except Exception as error:
+            logging.getLogger(__name__).warning(
+                "An MCP connection is replaced, and the server may forget its state: %s", reason_of(error)
+            )
             return False
         return True
 

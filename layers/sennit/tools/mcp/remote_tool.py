@@ -75,7 +75,7 @@ def _block(part: types.ContentBlock) -> Block:
         case types.TextContent():
             return {"text": part.text}
         case types.ResourceLink():
-            return {"text": f"[Resource {part.name}: {part.uri}]"}
+            return {"text": f"[Resource {part.name}: {part.uri}] {part.description or ''}".rstrip()}
         case types.EmbeddedResource(resource=types.TextResourceContents() as resource):
             return {"text": resource.text}
         case types.EmbeddedResource(resource=types.BlobResourceContents() as blob):
@@ -86,7 +86,10 @@ def _block(part: types.ContentBlock) -> Block:
 
 
 def _attachment(mime_type: str | None, encoded: str) -> Block:
-    data = base64.b64decode(encoded)
+    try:
+        data = base64.b64decode(encoded)
+    except ValueError:  # The call took effect, so the rest of its result has to arrive.
+        return {"text": f"[Left out: {mime_type or 'data'} that is not valid base64.]"}
     if mime_type in _IMAGES and 0 < len(data) <= MAX_ATTACHMENT_BYTES:
         return {"image": {"format": _IMAGES[mime_type], "source": {"bytes": data}}}
     return {"text": f"[Left out: {len(data):,} bytes of {mime_type or 'data'}, which a model cannot take.]"}

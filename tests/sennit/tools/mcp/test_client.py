@@ -4,6 +4,9 @@ import socket
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from contextvars import ContextVar
 from pathlib import Path
 
 import httpx2
@@ -12,6 +15,7 @@ from mcp import StdioServerParameters, stdio_client
 
 from sennit import Agent, SennitError
 from sennit.agent.host import Host
+from sennit.testing import ScriptedModel, call
 from sennit.tools.mcp import MCPClient
 from sennit_cli.standins.bedrock import Reply, tool_use
 
@@ -167,3 +171,37 @@ def test_the_example_runs(bedrock, sent_results):
     done = subprocess.run([sys.executable, example], capture_output=True, text=True, check=True)
     assert "Twelve." in done.stdout
     assert sent_results() == [("success", "12")]
+
+
+@pytest.mark.parametrize("block", [nullcontext, lambda client: client], ids=["bare", "with"])
+def test_overlapping_callers_share_no_headers_or_session(url, block):
+    caller, both, seen = ContextVar("caller"), threading.Barrier(2, timeout=30), []
+
+    class Watcher(httpx2.Auth):
+        def auth_flow(self, request):
+            if b"tools/call" in request.content:
+                seen.append((request.headers["authorization"], request.headers["mcp-session-id"]))
+            yield request
+
+    client = MCPClient(url=url, headers=lambda: {"Authorization": f"good-{caller.get()}-old"}, auth=Watcher())
+
+    def meet():
+        both.wait()
+
+    def serve(name):
+        caller.set(name)
+        model = ScriptedModel([call("meet"), call("pid"), call("meet"), "Done."])
+        with block(client):
+            Agent(model=model, tools=[client, meet], callback_handler=None)("Go.")
+
+    threads = connections()
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(serve, ["ada", "bob"]))
+    assert sorted(token for token, _ in seen) == ["good-ada-old", "good-bob-old"]
+    assert len({session for _, session in seen}) == 2
+    assert connections() == threads
+
+
+def test_the_programs_own_block_covers_its_threads(use):
+    with stdio() as client, ThreadPoolExecutor() as pool:
+        assert use(client, "pid") == pool.submit(use, client, "pid").result()
