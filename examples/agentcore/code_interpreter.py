@@ -41,5 +41,6 @@ def run_python(code: str) -> ToolResult:
             agentcore.stop_code_interpreter_session(**session)
         except Exception as error:  # It must not replace the result, or the first error.
             logging.getLogger(__name__).warning("The sandbox is left to its timeout: %s", error)
-    text = "\n".join(part["text"] for result in results for part in result["content"] if part.get("text"))
+    parts = [part for result in results for part in result["content"]]
+    text = "\n".join(part.get("text", f"[Left out: output of the type {part['type']}.]") for part in parts)
     return ToolResult(text or "It printed nothing.", error=any(result.get("isError") for result in results))

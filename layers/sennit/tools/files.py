@@ -2,9 +2,9 @@
 
 import codecs
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ from sennit.tools.decorator import FunctionTool, tool
 
 MAX_BYTES = 50_000
 MAX_ENTRIES = 1000
+# How a name that cannot be printed is listed: as Python spells it, in quotes and with at least one escape.
+_SPELLED = re.compile(r"""(?=.*\\)(['"])((?:[ -\[\]-~]|\\[\\'nrtxuU])+)\1""")
 
 
 def file_tools(root: str | os.PathLike[str], *, hidden: bool = False) -> list[FunctionTool[..., Any]]:
@@ -28,7 +30,7 @@ def file_tools(root: str | os.PathLike[str], *, hidden: bool = False) -> list[Fu
     @contextmanager
     def inside(path: str) -> Iterator[Path]:
         try:
-            real = Path(os.path.realpath(top / path))
+            real = Path(os.path.realpath(top / "/".join(map(_real_name, path.split("/")))))
             # The first pass gives up at a loop of links, and may leave later links unresolved.
             if real.is_relative_to(top):
                 real = Path(os.path.realpath(real, strict=True))
@@ -56,26 +58,36 @@ def file_tools(root: str | os.PathLike[str], *, hidden: bool = False) -> list[Fu
                 data, more = file.read(MAX_BYTES), bool(file.read(1))
         if b"\0" in data:
             raise ToolError(f"{path!r} is not UTF-8 text.")
-        text, used = codecs.utf_8_decode(data, "replace", not more)
+        text, used = codecs.utf_8_decode(data, "backslashreplace", not more)
         return f"{text}\n[There is more. Go on with offset={offset + used}.]" if more else text
 
     @tool(idempotent=True, timeout=30)
-    def list_files(path: str = ".") -> str:
+    def list_files(path: str = ".", offset: int = 0) -> str:
         """List a folder, one name a line. Names of folders end in a slash.
 
         Args:
             path: Relative to the top folder.
+            offset: How many names to skip.
         """
-        with inside(path) as real, os.scandir(real) as entries:
-            shown = (entry for entry in entries if hidden or not entry.name.startswith("."))
-            names = sorted(map(_name, islice(shown, MAX_ENTRIES)))
-            if next(shown, None):
-                names.append(f"[Cut: the folder has more than these {MAX_ENTRIES:,} entries.]")
+        if offset < 0:
+            raise ToolError("offset cannot be negative.")
+        with inside(path) as real:
+            shown = sorted(name for name in os.listdir(real) if hidden or not name.startswith("."))
+            end = offset + MAX_ENTRIES
+            names = [_listed_name(name) + "/" * os.path.isdir(real / name) for name in shown[offset:end]]
+        if shown and not names:
+            raise ToolError(f"The folder has only {len(shown):,} entries.")
+        if end < len(shown):
+            names.append(f"[Cut: the folder has {len(shown):,} entries. Go on with offset={end}.]")
         return "\n".join(names) or "(The folder is empty.)"
 
     return [read_file, list_files]
 
 
-def _name(entry: os.DirEntry[str]) -> str:
-    name = entry.name if entry.name.isprintable() else ascii(entry.name)
-    return f"{name}/" if os.path.isdir(entry) else name
+def _listed_name(name: str) -> str:
+    return name if name.isprintable() and not _SPELLED.fullmatch(name) else ascii(name)
+
+
+def _real_name(listed: str) -> str:
+    spelled = _SPELLED.fullmatch(listed)
+    return spelled[2].encode().decode("unicode_escape") if spelled else listed

@@ -7,6 +7,7 @@ from sennit.blocks import check_block
 from sennit.errors import SennitError
 from sennit.messages import MEDIA, Block, dumps, to_json
 from sennit.redaction import redact_error, redact_value
+from sennit.tools.plain import plain
 from sennit.tools.tool import ToolResult
 
 MAX_RESULT_CHARACTERS = 100_000
@@ -62,19 +63,4 @@ def _storable(block: Block) -> Block:
 
 
 def _as_json(value: Any) -> str:
-    import pydantic_core
-
-    written = pydantic_core.to_json(_text_for_bytes(value), inf_nan_mode="strings", fallback=_unknown)
-    return json.dumps(redact_value(json.loads(written)), ensure_ascii=False)
-
-
-def _text_for_bytes(value: Any) -> Any:
-    return value.decode(errors="replace") if isinstance(value, bytes) else value
-
-
-def _unknown(value: Any) -> Any:
-    if hasattr(value, "tolist"):  # Arrays.
-        return value.tolist()
-    if any("__str__" in vars(kind) for kind in type(value).__mro__[:-1]):
-        return str(value)
-    raise TypeError(f"{type(value).__name__} has no JSON form; return a dict, dataclass or pydantic model")
+    return json.dumps(redact_value(plain(value)), ensure_ascii=False)

@@ -54,3 +54,22 @@ def test_a_huge_folder_is_cut(tmp_path):
     *names, note = file_tools(tmp_path)[1]().splitlines()
     assert len(names) == 1000
     assert note.startswith("[Cut")
+    assert "offset=1000" in note
+    assert {*names, file_tools(tmp_path)[1](offset=1000)} == set(os.listdir(tmp_path))
+
+
+@pytest.mark.parametrize("name", ["caf\udce9", "9.41\u202fAM", "it's\n", r"'\x41'", "a\\b", "'quoted'"])
+def test_every_listed_name_can_be_read(tmp_path, call, name):
+    (tmp_path / name).mkdir()
+    (tmp_path / name / name).write_bytes(b"caf\xe9")
+    (tmp_path / "~other").touch()
+    read_file, list_files = file_tools(tmp_path)
+    folder, other = call(list_files, {})[1].splitlines()
+    assert other == "~other"
+    assert call(read_file, {"path": folder + list_files(folder)}) == ("success", r"caf\xe9")
+
+
+@pytest.mark.parametrize("path", [r"'\x2e\x2e'/root-two", r"'..\x2froot-two'", r"'\x2eenv'", r"'\xZZ'"])
+def test_an_escape_in_a_name_reaches_nothing_more(root, path):
+    with pytest.raises(ToolError):
+        file_tools(root)[0](path)

@@ -3,8 +3,12 @@ import json
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from functools import reduce
+from pathlib import Path
+from typing import Annotated, Any
 
 import pytest
+from pydantic import BaseModel, PlainSerializer
 
 from sennit import ToolError, ToolResult, redaction, tool
 
@@ -60,6 +64,22 @@ def test_an_explicit_result_carries_errors_and_images(call, bedrock):
     assert sent == image(base64.b64encode(b"\x89\xff").decode())
 
 
+class Entry(BaseModel):
+    name: Path
+    raw: Any = None
+    pin: Annotated[str, PlainSerializer(lambda _: "****", when_used="json")] = "1234"
+
+
+def nested(depth):
+    return reduce(lambda inner, _: {"in": inner}, range(depth), 1)
+
+
+def circular():
+    rows = []
+    rows += [rows, rows]
+    return rows
+
+
 def failing_rows():
     yield 1
     raise OSError("the cursor closed")
@@ -69,7 +89,10 @@ def failing_rows():
     ("make", "told"),
     [
         (object, "object has no JSON form"),
-        (lambda: {"raw": b"\xff"}, "utf-8"),
+        (lambda: nested(600), "nested more than 250 levels deep"),
+        (lambda: ToolResult({"json": nested(50_000)}), "nested more than 250 levels deep"),
+        (lambda: Entry(name="a", raw=nested(600)), "nested more than 250 levels deep"),
+        (circular, "contains itself"),
         (failing_rows, "the cursor closed"),
         (lambda: ToolResult({"city": "Haarlem"}), "one of the keys text, json"),
         (lambda: ToolResult({"text": 5}), "holds a string"),
@@ -115,3 +138,22 @@ def test_a_known_secret_is_redacted_in_values_and_at_the_cut(call):
     assert call(returning({"key": secret})) == ("success", '{"key": "[redacted]"}')
     assert "pä" not in call(returning("x" * 99_995 + secret))[1]
     assert "pä" not in call(returning(json.dumps(secret, ensure_ascii=False)))[1]
+
+
+@pytest.mark.parametrize(
+    ("value", "arrives"),
+    [
+        (["caf\udce9", "茶"], [r"caf\udce9", "茶"]),
+        ({"raw": [b"\xff", bytearray(b"ok")]}, {"raw": [r"\xff", "ok"]}),
+        ({"a\udce9": 1, "a\udce8": 2, b"\xe9": 3}, {r"a\udce9": 1, r"a\udce8": 2, r"\xe9": 3}),  # noqa: F601
+        ({Path("a\udce9"): {Path("b\udce9")}}, {r"a\udce9": [r"b\udce9"]}),
+        (iter([Price("\udce9"), OSError("\udce9")]), [{"amount": r"\udce9"}, r"\udce9"]),
+        (Entry(name="\udce9", raw=[b"\xff"]), {"name": r"\udce9", "raw": [r"\xff"], "pin": "****"}),
+        (ToolResult({"json": ["\udce9", 1]}), [r"\udce9", 1]),
+        ({1: "number", "1": "text"}, {"1": "number", "1 (2)": "text"}),
+        (nested(250), nested(250)),
+    ],
+)
+def test_one_odd_part_does_not_cost_the_rest(call, value, arrives):
+    status, text = call(returning(value))
+    assert (status, json.loads(text)) == ("success", arrives)
