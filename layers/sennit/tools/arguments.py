@@ -1,12 +1,16 @@
 """A function's parameters as a JSON Schema, and a model's arguments checked against them."""
 
 import inspect
+import logging
+import re
 import textwrap
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 from sennit.errors import ToolError
+from sennit.redaction import redact_value
+from sennit.tools.bound import layers_of, open_signature
 from sennit.tools.tool import ToolContext
 
 if TYPE_CHECKING:
@@ -16,13 +20,15 @@ CONTEXT = "tool_context"
 
 
 class Arguments:
+    """The parameters of a tool that a model may fill."""
+
     def __init__(
         self, tool_name: str, function: Callable[..., Any], args_section: str, takes_context: bool
     ) -> None:
         from pydantic import ConfigDict, Field, create_model
 
         self._tool_name = tool_name
-        self._signature = inspect.signature(function)
+        self._signature, self._fixed = open_signature(function)
         self._takes_context = takes_context
         parameters = self._signature.parameters
         if takes_context != (CONTEXT in parameters):
@@ -37,9 +43,9 @@ class Arguments:
             for n in self._names
             if parameters[n].annotation is not inspect.Parameter.empty
         }
-        scope = getattr(inspect.unwrap(function), "__globals__", {})
+        scope = getattr(layers_of(function)[-1], "__globals__", {})
         hints = get_type_hints(SimpleNamespace(__annotations__=annotations), scope, include_extras=True)
-        descriptions = _descriptions(args_section)
+        descriptions = _descriptions(tool_name, args_section)
 
         # Fields go by aliases, since a parameter may be called `schema` or `model_config`.
         fields: dict[str, Any] = {}
@@ -58,10 +64,9 @@ class Arguments:
         try:
             valid = self._model.model_validate(given)
         except ValidationError as error:
-            names = ", ".join(self._names) or "none"
-            raise ToolError(
-                f"{self._tool_name} did not run. {explain(error)} Its parameters: {names}."
-            ) from None
+            raise self._refusal(explain(error)) from None
+        if taken := sorted({*self._fixed, CONTEXT}.intersection(valid.model_extra or ())):
+            raise self._refusal(f"{taken[0]}: unknown name.")
         values = {name: getattr(valid, f"p{position}") for position, name in enumerate(self._names)}
         if self._takes_context:
             values[CONTEXT] = context
@@ -71,6 +76,23 @@ class Arguments:
         bound.arguments.update(values)
         bound.apply_defaults()
         return bound
+
+    def _refusal(self, reason: str) -> ToolError:
+        names = ", ".join(self._names) or "none"
+        return ToolError(f"{self._tool_name} did not run. {reason} Its parameters: {names}.")
+
+
+def without_secrets(part: Any, holds_names: bool = False) -> Any:
+    """A copy of a tool's spec, redacted. A default that holds a secret is left out, so no model repeats it."""
+    if isinstance(part, list):
+        return [without_secrets(item) for item in part]
+    if not isinstance(part, dict):
+        return redact_value(part)
+    return {
+        key: without_secrets(item, not holds_names and key in ("properties", "$defs"))
+        for key, item in part.items()
+        if holds_names or key != "default" or redact_value(item) == item
+    }
 
 
 def schema_of(model: "type[BaseModel]") -> dict[str, Any]:
@@ -89,13 +111,21 @@ def explain(error: "ValidationError") -> str:
     return " ".join(sentences)
 
 
-def _descriptions(args_section: str) -> dict[str, str]:
-    if not args_section:
+def _descriptions(tool_name: str, args_section: str) -> dict[str, str]:
+    """Entry by entry, so that one that cannot be read does not cost the others."""
+    entries = textwrap.dedent(args_section.partition("\n")[2]).strip()
+    if entries.rstrip(".") in ("", "None"):
         return {}
     from docstring_parser import ParseError, google
 
-    try:
-        parsed = google.parse("Summary.\n\n" + textwrap.dedent(args_section))
-    except ParseError:  # Such as "Args: None". The tool works without descriptions.
-        return {}
-    return {entry.arg_name: entry.description for entry in parsed.params if entry.description}
+    found: dict[str, str] = {}
+    for entry in re.split(r"\n(?=\S)", entries):
+        try:
+            parsed = google.parse("Summary.\n\nArgs:\n" + textwrap.indent(entry, "    "))
+        except ParseError:
+            logging.getLogger(__name__).warning(
+                "The model does not get %r from the Args of %s. Write `name: text`.", entry, tool_name
+            )
+            continue
+        found |= {each.arg_name: each.description for each in parsed.params if each.description}
+    return found

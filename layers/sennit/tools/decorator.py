@@ -6,7 +6,8 @@ from collections.abc import Callable
 from functools import cached_property, partial, update_wrapper
 from typing import Any, ClassVar, Generic, ParamSpec, TypeVar, overload
 
-from sennit.tools.arguments import Arguments
+from sennit.tools.arguments import Arguments, without_secrets
+from sennit.tools.bound import docstring_of, layers_of, open_signature, without_entries
 from sennit.tools.tool import DEFAULT_TIMEOUT, Tool, ToolContext
 
 P = ParamSpec("P")
@@ -20,7 +21,10 @@ _ARGS_SECTION = re.compile(
 
 
 class FunctionTool(Tool, Generic[P, R]):
-    """Stays callable as the function it wraps. Its schema is built on first use, not on import."""
+    """A function as a tool. It stays callable, and its schema is built on first use, not on import.
+
+    A partial of a tool keeps that tool's options, except those that are given again.
+    """
 
     declared: ClassVar[set[str]] = set()
     """The names of all so far, to check settings that name tools of agents which are built inside other tools."""
@@ -30,41 +34,53 @@ class FunctionTool(Tool, Generic[P, R]):
         function: Callable[P, R],
         name: str | None = None,
         description: str | None = None,
-        context: bool = False,
-        idempotent: bool = False,
-        timeout: float = DEFAULT_TIMEOUT,
+        context: bool | None = None,
+        idempotent: bool | None = None,
+        timeout: float | None = None,
     ) -> None:
-        update_wrapper(self, function, updated=())
-        self.function = function
-        self.tool_name = name or getattr(function, "__name__", "")
+        layers = layers_of(function)
+        named = next(
+            (layer for layer in layers if getattr(layer, "__doc__", "") != partial.__doc__), function
+        )
+        update_wrapper(self, named, updated=())
+        self.__wrapped__ = self.function = function
+        given = (name, description, context, idempotent, timeout)
+        usual: tuple[Any, ...] = (getattr(named, "__name__", ""), None, False, False, DEFAULT_TIMEOUT)
+        if isinstance(function, partial) and isinstance(named, FunctionTool):
+            usual = named._options
+        self._options: tuple[Any, ...] = tuple(
+            u if g is None else g for g, u in zip(given, usual, strict=True)
+        )
+        self.tool_name, self._description, self._takes_context, self.idempotent, self.timeout = self._options
         if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", self.tool_name):
             raise ValueError(
                 f"{self.tool_name!r} cannot name a tool. Use @tool(name=...) with up to 64 letters, digits, _ and -."
             )
-        if not 0 < timeout <= MAX_TIMEOUT:
+        if not 0 < self.timeout <= MAX_TIMEOUT:
             raise ValueError(
                 f"The timeout of {self.tool_name} must be above 0 and at most {MAX_TIMEOUT} seconds."
             )
         if inspect.isasyncgenfunction(function):
             raise TypeError(f"{self.tool_name} yields its results. Make it return one.")
         self.declared.add(self.tool_name)
-        self.idempotent = idempotent
-        self.timeout = timeout
-        self._options = (self.tool_name, description, context, idempotent, timeout)
-        self._description = description
-        self._takes_context = context
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(*args, **kwargs)
 
     def __get__(self, instance: object, owner: type | None = None) -> "FunctionTool[..., R]":
         """On a class, a tool binds as a method does."""
-        if instance is None:
+        if instance is None or isinstance(self.function, partial):
             return self
         return FunctionTool(self.function.__get__(instance, owner), *self._options)
 
-    @cached_property
+    @property
     def tool_spec(self) -> dict[str, Any]:
+        # Each time, since a secret may be first read after the schema was built.
+        clean: dict[str, Any] = without_secrets(self._spec)
+        return self._spec if clean == self._spec else clean
+
+    @cached_property
+    def _spec(self) -> dict[str, Any]:
         description = self._description or _ARGS_SECTION.sub("", self._docstring).strip() or self.tool_name
         return {
             "name": self.tool_name,
@@ -78,7 +94,7 @@ class FunctionTool(Tool, Generic[P, R]):
 
     @property
     def _docstring(self) -> str:
-        return inspect.getdoc(self.function) or ""
+        return without_entries(docstring_of(self.function), open_signature(self.function)[1])
 
     @cached_property
     def _arguments(self) -> Arguments:
@@ -108,7 +124,7 @@ def tool(
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Callable[[Callable[P, R]], FunctionTool[P, R]]: ...
 def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-    """Makes a function, coroutine or method a tool.
+    """Makes a function, coroutine, method or `functools.partial` a tool.
 
     Args:
         name: What the model calls it. By default, the function's name.

@@ -117,3 +117,17 @@ def test_mistakes_in_a_tool_name_the_cause():
         _ = tool(needy).tool_spec
     with pytest.raises(TypeError, match="'calculator' is not a tool"):
         Agent(tools=["calculator"])
+
+
+def test_one_unreadable_entry_in_args_is_logged_and_the_others_are_sent(caplog):
+    @tool
+    def pay(cents: int, note: str):
+        """Pays.
+
+        Args:
+            cents: Not euros.
+            note - for the receipt
+        """
+
+    assert pay.tool_spec["inputSchema"]["json"]["properties"]["cents"]["description"] == "Not euros."
+    assert "note - for the receipt" in caplog.text
