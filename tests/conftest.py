@@ -1,8 +1,12 @@
 """Keeps every test away from real accounts and hosts, but for the live tests under `--live`."""
 
+import json
 import os
 import re
 import signal
+import subprocess
+import sys
+import textwrap
 from pathlib import Path
 from unittest import mock
 
@@ -12,6 +16,7 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 
+FORMAT_1 = "6b7c049"
 _OWN_ENVIRONMENT = dict(os.environ)
 
 for name in list(os.environ):
@@ -67,6 +72,36 @@ def own_environment_for_live_tests(request):
     own = {name: value for name, value in _OWN_ENVIRONMENT.items() if name.startswith(prefix)}
     with mock.patch.dict(os.environ, others | own, clear=True):
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_secrets_of_other_tests(monkeypatch):
+    """A process never forgets a secret."""
+    for name in ("_keys", "_words"):
+        monkeypatch.setattr(f"sennit.redaction.{name}", set())
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    """Runs a Python program on the release that stored format 1, and returns what it prints, as JSON."""
+    folder = tmp_path_factory.mktemp("released")
+    archive = subprocess.run(["git", "archive", FORMAT_1], cwd=Path(__file__).parents[1], capture_output=True)
+    if archive.returncode and not os.environ.get("CI"):
+        pytest.skip(f"this copy's history lacks commit {FORMAT_1}")
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+
+    def run(program, *arguments):
+        path = os.pathsep.join(str(folder / part) for part in ("layers", "cli"))
+        command = [sys.executable, "-c", textwrap.dedent(program), *map(str, arguments)]
+        done = subprocess.run(
+            command, cwd=folder, env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    run.folder = folder
+    assert run("import json, sennit; print(json.dumps(sennit.__file__))").startswith(str(folder))
+    return run
 
 
 @pytest.fixture(scope="session")

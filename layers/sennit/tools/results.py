@@ -23,6 +23,8 @@ def result_of(tool_use_id: str, value: Any) -> dict[str, Any]:
     except Exception as error:  # Writing a value runs its own code: properties, generators, `__str__`.
         return failure(tool_use_id, f"The tool ran, but what it returned cannot be passed on: {error}")
     content = [block for block in content if "text" not in block or block["text"].strip()]
+    if value.error:
+        content = [{"text": redact_error(block["text"])} if "text" in block else block for block in content]
     return {
         "toolUseId": tool_use_id,
         "status": "error" if value.error else "success",
@@ -33,7 +35,7 @@ def result_of(tool_use_id: str, value: Any) -> dict[str, Any]:
 def failure(tool_use_id: str, reason: str | BaseException) -> dict[str, Any]:
     if not isinstance(reason, str | SennitError):
         reason = f"{type(reason).__name__}: {reason}"
-    return result_of(tool_use_id, ToolResult(redact_error(str(reason)), error=True))
+    return result_of(tool_use_id, ToolResult(str(reason), error=True))
 
 
 def cut(content: list[Block], limit: int) -> list[Block]:

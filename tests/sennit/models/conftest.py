@@ -8,7 +8,6 @@ from itertools import pairwise
 
 import pytest
 
-from sennit import redaction
 from sennit.models import Model
 from sennit_cli.standins.server import StandIn
 
@@ -159,7 +158,6 @@ class Providers(StandIn):
 @pytest.fixture
 def providers(monkeypatch):
     monkeypatch.setattr(Model, "retry_seconds", 0.001)
-    monkeypatch.setattr(redaction, "_spellings", set())
     with Providers() as fake:
         monkeypatch.setenv("OPENAI_BASE_URL", f"{fake.url}/v1")
         monkeypatch.setenv("GROQ_BASE_URL", fake.url)

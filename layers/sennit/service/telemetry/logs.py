@@ -1,66 +1,21 @@
-"""JSON logs, and redaction of whatever else the process prints or logs: all of it goes to CloudWatch."""
+"""The service's JSON log."""
 
-import logging
 import os
 import sys
 import traceback
-from collections.abc import Iterable
 from typing import Any
 
 from aws_lambda_powertools import Logger
 
 from sennit.errors import SessionError
-from sennit.redaction import redact, redact_error
+from sennit.redaction import redact_error
 from sennit.service.telemetry.metrics import Tally
-
-
-class _Redacting:
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
-
-    @property
-    def buffer(self) -> "_Redacting":
-        return _Redacting(self._stream.buffer)
-
-    def write(self, data: str | bytes) -> int:
-        if isinstance(data, str):
-            self._stream.write(redact(data))
-        else:
-            self._stream.write(redact(str(data, errors="surrogateescape")).encode(errors="surrogateescape"))
-        return len(data)
-
-    def writelines(self, lines: Iterable[str | bytes]) -> None:
-        for line in lines:
-            self.write(line)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
-
-
-def _redact_output() -> None:
-    sys.stdout, sys.stderr = _Redacting(sys.stdout), _Redacting(sys.stderr)
-    make = logging.getLogRecordFactory()
-
-    def redacted(*args: Any, **kwargs: Any) -> logging.LogRecord:
-        """Lambda's own log handler writes past `sys.stdout`."""
-        record = make(*args, **kwargs)
-        try:
-            text = record.getMessage()
-        except (TypeError, ValueError):  # The handler reports a wrong format string; logging never raises.
-            return record
-        if record.exc_info and record.exc_info[1]:
-            text += "\n" + "".join(traceback.format_exception(record.exc_info[1]))
-        if (safe := redact(text)) != text:
-            record.msg, record.args, record.exc_info = safe, (), None
-        return record
-
-    logging.setLogRecordFactory(redacted)
-
+from sennit.service.telemetry.output import own_lines, redact_output
 
 if "LAMBDA_TASK_ROOT" in os.environ:
-    _redact_output()
+    redact_output()
 
-logger = Logger()
+logger = Logger(stream=own_lines(sys.stdout))
 
 
 def log_exception(message: str, error: BaseException) -> None:

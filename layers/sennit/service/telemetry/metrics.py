@@ -1,8 +1,12 @@
 """CloudWatch metrics, as EMF lines in the log. Their one dimension is the stack's name, so their number is fixed."""
 
+import json
+import sys
 import threading
 
 from aws_lambda_powertools.metrics import EphemeralMetrics
+
+from sennit.service.telemetry.output import own_lines
 
 # One for all: `print` writes a line and its end apart, and CloudWatch drops two documents that share a line.
 _lock = threading.Lock()
@@ -21,4 +25,6 @@ class Tally:
     def flush(self) -> None:
         with _lock:
             if self._metrics.metric_set:
-                self._metrics.flush_metrics()
+                line = json.dumps(self._metrics.serialize_metric_set(), separators=(",", ":"))
+                self._metrics.clear_metrics()
+                own_lines(sys.stdout).write(line + "\n")
