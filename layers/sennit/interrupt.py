@@ -6,6 +6,9 @@ Both are `BaseException`s, so that a tool's own `except Exception` lets them pas
 from dataclasses import dataclass
 from typing import Any
 
+_YES = ("y", "yes", "approve", "approved", "true")
+_NO = ("n", "no", "deny", "denied", "reject", "rejected", "false", "none")
+
 
 @dataclass(frozen=True)
 class Interrupt:
@@ -23,3 +26,23 @@ class Interrupted(BaseException):
 
 class OutOfTime(BaseException):
     """The next step does not fit the time that this process has left."""
+
+
+def is_yes(answer: Any) -> bool:
+    """Whether an answer plainly approves: `true`, a word such as "yes", or either as `{"approved": ...}`."""
+    return _verdict(answer) in _YES
+
+
+def is_no(answer: Any) -> bool:
+    """Whether an answer plainly refuses. Many are neither a yes nor a no."""
+    return _verdict(answer) in _NO
+
+
+def denial(answer: Any) -> str:
+    """What a model is told of a call that did not get a yes."""
+    said = answer.get("reason") if isinstance(answer, dict) else answer
+    return "A person denied this call." + (f" They said: {said}" if isinstance(said, str) else "")
+
+
+def _verdict(answer: Any) -> str:
+    return str(answer.get("approved", "") if isinstance(answer, dict) else answer).strip().lower()

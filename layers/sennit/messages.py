@@ -10,6 +10,8 @@ Message = dict[str, Any]
 Event = dict[str, Any]
 
 MEDIA = ("image", "document", "video", "audio")
+MAX_NESTING = 64
+"""Of a request's body, a tool's arguments and an interrupt's reason."""
 
 
 def text_of(message: Message) -> str:
@@ -24,6 +26,25 @@ def dumps(value: Any) -> str:
     """Compact JSON that is valid UTF-8: only a lone surrogate is escaped."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     return text.encode("utf-8", "backslashreplace").decode()
+
+
+def loads(text: str | bytes) -> Any:
+    """Python writes NaN and Infinity, which are not JSON. They come back as those words."""
+    return json.loads(text, parse_constant=str)
+
+
+def nested_deeper_than(value: Any, limit: int) -> bool:
+    level = [value]
+    for _ in range(limit + 1):
+        containers = [
+            item.values() if isinstance(item, dict) else item
+            for item in level
+            if isinstance(item, dict | list | tuple)
+        ]
+        if not containers:
+            return False
+        level = [item for container in containers for item in container]
+    return True
 
 
 def well_formed(text: str) -> str:

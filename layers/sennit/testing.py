@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sennit.errors import ModelError
-from sennit.models.model import Chunk, Model, Request, Stop, Text, ToolCall
+from sennit.models.model import Chunk, Model, Request, Stop, Text, ToolCall, Usage
 
 __all__ = ["ScriptedModel", "call"]
 
@@ -64,4 +64,8 @@ def _chunks(reply: str | Call | Sequence[str | Call]) -> list[Chunk]:
             chunks.append(ToolCall(name=part.name, arguments=part.arguments, index=index))
         else:
             raise TypeError(f"A scripted reply is text, call(...) or a list of those, not {part!r}.")
-    return [*chunks, Stop("tool_use" if any(isinstance(c, ToolCall) for c in chunks) else "end_turn")]
+    return [
+        *chunks,
+        Usage(),
+        Stop("tool_use" if any(isinstance(c, ToolCall) for c in chunks) else "end_turn"),
+    ]

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from sennit.agent.as_tool import AgentTool
+from sennit.agent.conversation import RunSetting
 from sennit.agent.conversation_manager import ConversationManager, SlidingWindowConversationManager
-from sennit.agent.executor import Events, Executor, Input, Options
+from sennit.agent.executor import Events, Executor, Input, Options, missing_in
 from sennit.agent.host import current_host
 from sennit.agent.invocation import Invocation
 from sennit.agent.loop import run_loop
 from sennit.agent.printing import Printer
+from sennit.agent.progress import Ledger, Progress
 from sennit.agent.result import AgentResult
 from sennit.errors import StructuredOutputError
 from sennit.hooks import HookProvider
@@ -40,6 +42,10 @@ class Agent(Executor[AgentResult]):
         limits: Any of `turns` (50 by default), `total_tokens`, `output_tokens` and `seconds`.
     """
 
+    model = RunSetting[Model]()
+    system_prompt = RunSetting[str | None]()
+    structured_output_model = RunSetting["type[BaseModel] | dict[str, Any] | None"]()
+
     def __init__(
         self,
         model: Model | str | None = None,
@@ -56,6 +62,7 @@ class Agent(Executor[AgentResult]):
         state: dict[str, Any] | None = None,
         limits: dict[str, float | None] | None = None,
     ) -> None:
+        self.conversation_manager = conversation_manager or SlidingWindowConversationManager()
         super().__init__(
             name=name,
             description=description,
@@ -65,6 +72,7 @@ class Agent(Executor[AgentResult]):
             limits=limits,
             messages=messages,
             state=state,
+            keeps_all=self.conversation_manager.keeps_all,
         )
         self.model = (
             model if isinstance(model, Model) else load_model(model or current_host().model or "bedrock")
@@ -72,10 +80,7 @@ class Agent(Executor[AgentResult]):
         self.system_prompt = system_prompt
         self.toolbox = Toolbox(tools or ())
         self.extra_tools: list[Tool] = []
-        self.conversation_manager = conversation_manager or SlidingWindowConversationManager()
-        self.keeps_all = self.conversation_manager.keeps_all
         self.structured_output_model = structured_output_model
-        self._open_output: tuple[str, OutputTool] | None = None
 
     @property
     def tool_names(self) -> list[str]:
@@ -89,6 +94,17 @@ class Agent(Executor[AgentResult]):
 
     def members(self) -> list[Executor[Any]]:
         return [tool.executor for tool in self.toolbox.own.values() if isinstance(tool, AgentTool)]
+
+    def missing(self, progress: Progress, ledger: Ledger, path: str) -> str | None:
+        for call in progress.calls.values():
+            if "tool" not in call:
+                continue
+            tool = self.toolbox.own.get(call["tool"])
+            if tool is None and not self.toolbox.sources:
+                return f"the tool {call['tool']!r}"
+            if isinstance(tool, AgentTool) and (part := missing_in(tool.executor, ledger, call["path"])):
+                return part
+        return None
 
     def structured_output(self, output_model: type[T], prompt: Input = None) -> T:
         if prompt is None and self._has_answered():
@@ -113,16 +129,16 @@ class Agent(Executor[AgentResult]):
         try:
             yield from run_loop(self, invocation, tools, output)
         except StructuredOutputError:
-            self._open_output = None  # The caller may now ask the same in plain text.
+            invocation.conversation.open_output = None  # The caller may now ask the same in plain text.
             raise
 
     def _output(self, invocation: Invocation, options: Options) -> OutputTool | None:
         """A model that was given for one call holds for its whole turn, also after an interrupt."""
-        turn_id = invocation.progress.id
+        turn_id, conversation = invocation.progress.id, invocation.conversation
         if given := options.get("structured_output_model"):
-            self._open_output = (turn_id, OutputTool(given))
-        if self._open_output and self._open_output[0] == turn_id:
-            return self._open_output[1]
+            conversation.open_output = (turn_id, OutputTool(given))
+        if conversation.open_output and conversation.open_output[0] == turn_id:
+            return conversation.open_output[1]
         return self.output_tool
 
     def _result(self, invocation: Invocation, options: Options) -> AgentResult:

@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from sennit.agent.executor import Executor
-from sennit.errors import ToolError
+from sennit.agent.place import PLACE
+from sennit.errors import AgentStoppedError, ToolError
 from sennit.models.reply import WHOLE
 from sennit.tools.tool import Tool, ToolContext
 
@@ -38,7 +39,13 @@ class AgentTool(Tool):
         given = context.tool_use["input"]
         if set(given) != {"input"} or not str(given["input"]).strip():
             raise ToolError(f"{self.tool_name} did not run. Its one parameter is input: the task, as text.")
-        result = self.executor.fresh()(str(given["input"]))
+        place = PLACE.get()
+        assert place
+        twin = self.executor.fresh(place.invocation)
+        try:
+            result = twin(str(given["input"]))
+        except AgentStoppedError as stop:
+            result = stop.result
         if result.stop_reason not in WHOLE:
-            raise ToolError(f"{self.tool_name} stopped early ({result.stop_reason}). {result}")
+            raise AgentStoppedError(self.tool_name, result)
         return str(result)

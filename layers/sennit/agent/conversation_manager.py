@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from sennit.agent.window import Window, tokens_in
-from sennit.errors import ContextOverflowError
+from sennit.agent.window import Window
+from sennit.errors import AgentStoppedError, ContextOverflowError
 from sennit.messages import Message, blocks_of, dumps
 from sennit.models.model import Model
 from sennit.models.reply import BLOCKED
+from sennit.models.tokens import tokens_in
 from sennit.tools.results import cut
 
 _SMALLEST_CUT = 200
@@ -131,6 +132,8 @@ class SummarizingConversationManager(SlidingWindowConversationManager):
         )
         try:
             result = writer(f"Summary so far:\n{summary}\n\nThen:\n{text}" if summary else text)
+        except AgentStoppedError as stop:
+            result = stop.result
         except ContextOverflowError:
             if len(text) < 2 * _SMALLEST_CUT:
                 raise

@@ -1,26 +1,31 @@
 """What agents, graphs and swarms have in common: how they are called, stored, paused and nested."""
 
 import copy
-import threading
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import AsyncIterator, Callable, Generator
+from contextlib import closing, nullcontext
 from contextvars import Context, copy_context
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Generic, Self, TypedDict, TypeVar, Unpack, cast
 
-from sennit.agent.invocation import PLACE, Invocation, Place, checked_limits
+from sennit.agent.conversation import MID_CALL, Conversation, RunSetting
+from sennit.agent.host import current_host
+from sennit.agent.invocation import Invocation, checked_limits
 from sennit.agent.journal import Journal
+from sennit.agent.place import PLACE, Place, current_place
 from sennit.agent.printing import Printer
+from sennit.agent.progress import Ledger, Progress
 from sennit.agent.state import State
 from sennit.agent.turn import Prompt, open_turn, read_prompt
 from sennit.blocks import check_history
-from sennit.errors import SennitError
+from sennit.errors import AgentStoppedError, SennitError
 from sennit.hooks import AfterInvocationEvent, BeforeInvocationEvent, HookProvider, HookRegistry
 from sennit.interrupt import Interrupted
 from sennit.messages import Block, Event, Message, from_json
+from sennit.models.reply import WHOLE
 from sennit.redaction import redact_value
 from sennit.session.session_manager import SessionManager
+from sennit.threads import follow_threads
 from sennit.tools.tool import Tool
 
 if TYPE_CHECKING:
@@ -38,7 +43,9 @@ class Options(TypedDict, total=False):
 
 
 class Executor(ABC, Generic[R]):
-    keeps_all = False
+    name = RunSetting[str | None]()
+    remembers = True
+    """Whether, without a session, a call goes on from the history of the one before."""
 
     def __init__(
         self,
@@ -51,17 +58,19 @@ class Executor(ABC, Generic[R]):
         limits: dict[str, float | None] | None = None,
         messages: list[Message] | None = None,
         state: dict[str, Any] | None = None,
+        keeps_all: bool = False,
     ) -> None:
+        journal = Journal(redact_value(list(messages or ())), State(state), session_manager)
+        check_history(journal.messages)
+        self._own = Conversation(journal, keeps_all=keeps_all)
+        self._is_twin = False
+        if (of_the_run := current_host().conversations) is not None:
+            of_the_run[self] = self._own.for_a_run()  # It may be kept, and used by later runs too.
         self.name = name
         self.description = description
         self.hooks = HookRegistry(hooks or ())
         self.callback_handler = callback_handler
         self.limits = checked_limits(limits)
-        self.journal = Journal(redact_value(list(messages or ())), State(state), session_manager)
-        check_history(self.journal.messages)
-        self.journal.state.on_change = self._store_state
-        self._turn = threading.Lock()
-        self._turn_thread: int | None = None
 
     @abstractmethod
     def _steps(self, invocation: Invocation, options: Options) -> Events:
@@ -74,21 +83,51 @@ class Executor(ABC, Generic[R]):
     def members(self) -> list["Executor[Any]"]:
         """The agents, graphs and swarms that it is known to call."""
 
+    @abstractmethod
+    def missing(self, progress: Progress, ledger: Ledger, path: str) -> str | None:
+        """Names an agent or node that a stored turn needs in order to go on, and that today's code lacks."""
+
+    @property
+    def conversation(self) -> Conversation:
+        """Its own; or under a service, the one that the current run has with it."""
+        of_the_run = current_host().conversations
+        if of_the_run is None or self._is_twin:
+            return self._own
+        if self not in of_the_run:
+            if self._own.journal.session:
+                self.refuse_session()
+            begun = self._own.for_a_run()
+            begun.settings = {}
+            of_the_run.setdefault(self, begun)
+        return of_the_run[self]
+
+    def refuse_session(self) -> None:
+        raise SennitError(
+            f"{self.name or 'An agent'} has a session_manager, so all callers would share one conversation. "
+            "Remove it: the service keeps a session for each caller."
+        )
+
+    @property
+    def journal(self) -> Journal:
+        return self.conversation.journal
+
     @property
     def messages(self) -> list[Message]:
         """The history; with a session, the part of it that is in the window."""
-        return self._loaded().messages
+        return self.conversation.loaded().messages
 
     @messages.setter
     def messages(self, messages: list[Message]) -> None:
         if self.journal.session:
             raise SennitError("A session's history cannot be replaced. Delete the session, or start another.")
         check_history(messages)
-        self.journal = Journal(messages, self.journal.state)
+        self.conversation.journal = Journal(messages, self.journal.state)
 
     @property
     def state(self) -> State:
-        return self._loaded().state
+        conversation, place = self.conversation, PLACE.get()
+        nested = place and not conversation.is_busy and place.invocation.root.journal.nested_states.get(self)
+        return nested or conversation.loaded().state
 
     @property
     def session_manager(self) -> SessionManager | None:
@@ -96,11 +135,13 @@ class Executor(ABC, Generic[R]):
 
     @session_manager.setter
     def session_manager(self, session: SessionManager | None) -> None:
-        self.journal = Journal(self.journal.messages, self.journal.state, session)
+        self.conversation.journal = Journal(self.journal.messages, self.journal.state, session)
 
     def __call__(self, prompt: Input = None, **options: Unpack[Options]) -> R:
-        for event in self.stream(prompt, **options):  # noqa: B007
-            pass
+        place = PLACE.get()
+        with place.calling() if place else nullcontext():
+            for event in self.stream(prompt, **options):  # noqa: B007
+                pass
         return cast(R, event["result"])
 
     def stream(self, prompt: Input = None, **options: Unpack[Options]) -> Events:
@@ -109,7 +150,12 @@ class Executor(ABC, Generic[R]):
             raise TypeError(
                 f"Unknown keyword {min(unknown)!r}. Use {', '.join(sorted(Options.__optional_keys__))}."
             )
-        given = read_prompt(prompt)
+        follow_threads()
+        place = current_place()
+        # A caller's own prompt stays as it was typed. One that a tool writes may hold a key.
+        given = read_prompt(redact_value(prompt) if place and not place.is_node else prompt)
+        if self.conversation.settings is None and current_host().conversations is not None:
+            self.conversation.settings = {}
         limits = self.limits | checked_limits(options.get("limits"))
         invocation = Invocation(self, given.message, limits, options.get("invocation_state"))
         return _in_context(copy_context(), self._handled(invocation, self._run(invocation, given, options)))
@@ -129,33 +175,43 @@ class Executor(ABC, Generic[R]):
 
         return AgentTool(self, name, description)
 
-    def fresh(self, history: list[Message] | None = None) -> Self:
-        """A copy for one nested call, which can run beside others and leaves no history here."""
-        twin = copy.copy(self)
-        messages = [] if self.journal.session else [*self.journal.messages, *(history or ())]
-        twin.journal = self.journal if self.journal.session else Journal(messages, self.journal.state)
-        if not self.journal.session:
-            twin._turn, twin._turn_thread = threading.Lock(), None
+    def fresh(self, parent: Invocation, history: list[Message] | None = None) -> Self:
+        """A copy for one nested call, which can run beside others and leaves no history or state here."""
+        conversation, twin = self.conversation, copy.copy(self)
+        vars(twin).update(conversation.settings or {})
+        twin._is_twin, twin._own = True, conversation
+        if not conversation.journal.session:
+            with parent.lock:
+                state = parent.root.journal.nested_states.setdefault(self, conversation.journal.state.fork())
+            messages = copy.deepcopy([*conversation.journal.messages, *(history or ())])
+            twin._own = Conversation(Journal(messages, state))
         return twin
 
     def _run(self, invocation: Invocation, prompt: Prompt, options: Options) -> Events:
-        journal = self.journal
-        result = None
-        with self._taking_turns(invocation):
+        conversation, journal, place = invocation.conversation, invocation.journal, invocation.place
+        if any(outer.journal is journal for outer in invocation.lineage() if outer is not invocation):
+            raise SennitError(MID_CALL)
+        result: Any = None
+        with conversation.taking_turns():
             try:
-                with journal.claimed(everything=self.keeps_all):
+                with journal.claimed(everything=conversation.keeps_all):
                     open_turn(invocation, prompt)
                     invocation.start_clock()
                     PLACE.set(Place(invocation, f"{invocation.path}/hook", can_pause=False))
                     yield from self._advance(invocation, options)
                 result = self._result(invocation, options)
             finally:
-                if invocation.started:
-                    invocation.fire(AfterInvocationEvent, result=result)
+                try:
+                    if invocation.started:
+                        invocation.fire(AfterInvocationEvent, result=result)
+                finally:
+                    invocation.ended = True
             if journal.state.changes:  # An after-hook's, made since the turn's last write.
-                self._write_state()
-        if invocation.parent and invocation.interrupts:
-            raise Interrupted(invocation.interrupts)
+                conversation.write_state()
+        if place and invocation.interrupts:
+            raise place.pause(invocation.interrupts)
+        if place and not place.is_node and _is_no_answer(result):
+            raise AgentStoppedError(self.name, result)
         yield {"result": result}
 
     def _advance(self, invocation: Invocation, options: Options) -> Events:
@@ -189,40 +245,18 @@ class Executor(ABC, Generic[R]):
                     handler(**event)
                 yield event
 
-    @contextmanager
-    def _taking_turns(self, invocation: Invocation) -> Iterator[None]:
-        calls_itself = any(
-            outer.journal is self.journal for outer in invocation.lineage() if outer is not invocation
-        )
-        if calls_itself or self._turn_thread == threading.get_ident():
-            raise SennitError(
-                "This agent is in the middle of a call. Finish or close that stream, or use another agent."
-            )
-        with self._turn:
-            self._turn_thread = threading.get_ident()
-            try:
-                self.journal.notice_edits()
-                yield
-            finally:
-                self._turn_thread = None
 
-    def _loaded(self) -> Journal:
-        if self.journal.session and not self.journal.loaded and not self._turn.locked():
-            with self._turn:
-                self.journal.load(everything=self.keeps_all)
-        return self.journal
+def missing_in(executor: Executor[Any], ledger: Ledger, place: str) -> str | None:
+    """`Executor.missing`, for its paused call in the tool call or node with that path."""
+    for path, kept in ledger.nested.copy().items():
+        if path.rpartition("/")[0] == place:
+            return executor.missing(Progress(**kept["progress"]), ledger, path)
+    return None
 
-    def _store_state(self) -> None:
-        """During a call, state is stored with the next step. Outside one, at once."""
-        if self.journal.session and self._turn.acquire(blocking=False):
-            try:
-                self._write_state()
-            finally:
-                self._turn.release()
 
-    def _write_state(self) -> None:
-        with self.journal.claimed(everything=self.keeps_all):
-            pass
+def _is_no_answer(result: Any) -> bool:
+    """Code that only reads the text would take it for one."""
+    return result.stop_reason.startswith("limit_") or (result.stop_reason not in WHOLE and not str(result))
 
 
 def _in_context(context: Context, events: Events) -> Events:

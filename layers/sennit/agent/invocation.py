@@ -2,20 +2,19 @@
 
 import math
 import time
-from collections import Counter
 from collections.abc import Iterator
-from contextvars import ContextVar
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sennit.agent.host import current_host
 from sennit.agent.journal import Journal
 from sennit.agent.metrics import Metrics
-from sennit.agent.progress import Ledger, Progress, Span, digest_of, now
+from sennit.agent.place import current_place
+from sennit.agent.progress import Ledger, Progress, Span, now
+from sennit.errors import SennitError
 from sennit.hooks import HookEvent, MessageAddedEvent
-from sennit.interrupt import Interrupt, Interrupted, OutOfTime
+from sennit.interrupt import Interrupt, OutOfTime
 from sennit.messages import Event, Message, to_json
-from sennit.redaction import redact_value
+from sennit.models.tokens import counted_tokens
 
 if TYPE_CHECKING:
     from sennit.agent.executor import Executor
@@ -24,36 +23,9 @@ E = TypeVar("E", bound=HookEvent)
 
 LIMITS = ("turns", "total_tokens", "output_tokens", "seconds")
 DEFAULT_TURNS = 50
-
-
-@dataclass
-class Place:
-    """A tool call or node. Agents that are called in it are nested in its invocation."""
-
-    invocation: "Invocation"
-    path: str
-    ends: float = math.inf
-    can_pause: bool = True
-    """False inside a plain tool: going on later would repeat what it did before calling the agent."""
-    _seen: Counter[str] = field(default_factory=Counter)
-
-    def path_for(self, name: str | None, prompt: Message | None) -> str:
-        """The same when the tool starts again and makes the same call, in whatever order."""
-        key = digest_of(name, prompt)[:8]
-        with self.invocation.lock:
-            self._seen[key] += 1
-            return f"{self.path}/{key}.{self._seen[key]}"
-
-    def interrupt(self, name: str, reason: Any = None) -> Any:
-        from pydantic_core import to_jsonable_python
-
-        interrupt_id = digest_of(self.invocation.root.progress.id, self.path, name)
-        if interrupt_id in self.invocation.ledger.answers:
-            return self.invocation.ledger.answers[interrupt_id]
-        raise Interrupted([Interrupt(interrupt_id, name, redact_value(to_jsonable_python(reason)))])
-
-
-PLACE: ContextVar[Place | None] = ContextVar("sennit_place", default=None)
+MAX_DEPTH = 25
+FROM_A_HOOK = "It was raised by a hook."
+"""The note on such an exception."""
 
 
 class Invocation:
@@ -64,9 +36,10 @@ class Invocation:
         limits: dict[str, float],
         state: dict[str, Any] | None,
     ) -> None:
-        place = PLACE.get()
+        self.place = place = current_place()
         self.executor = executor
-        self.journal: Journal = executor.journal
+        self.conversation = executor.conversation
+        self.journal: Journal = self.conversation.journal
         self.host = current_host()
         self.parent = place.invocation if place else None
         self.root: Invocation = self.parent.root if self.parent else self
@@ -75,14 +48,16 @@ class Invocation:
         self.state: dict[str, Any] = state if state is not None else self.parent.state if self.parent else {}
         self.can_pause: bool = place.can_pause and place.invocation.can_pause if place else True
         self.ends: float = min(place.ends, place.invocation.ends) if place else math.inf
-        self.limits = limits
-        if not place:
-            caps = self.host.limits
-            self.limits = {"turns": DEFAULT_TURNS, **caps} | {
-                k: min(v, caps.get(k, v)) for k, v in limits.items()
-            }
+        if self.path.count("/") > 2 * MAX_DEPTH:
+            raise SennitError(f"Agents are nested more than {MAX_DEPTH} deep. Does one call itself?")
+        caps = self.host.limits
+        # Each agent has its own count of turns. Tokens and time are the whole tree's, and so checked further up.
+        given = {"turns": self.parent.limits["turns"]} if self.parent else {"turns": DEFAULT_TURNS, **caps}
+        self.limits: dict[str, float] = given | {k: min(v, caps.get(k, v)) for k, v in limits.items()}
         self.interrupts: list[Interrupt] = []
-        self.started = False
+        self.waiting: dict[str, Interrupt] = {}
+        """Of the outermost call: the questions that its turn had paused for, by id."""
+        self.started = self.ended = False
         self.first_span = 0
         self._clock = self._began = 0.0
 
@@ -111,7 +86,11 @@ class Invocation:
 
     def fire(self, event_type: type[E], **fields: Any) -> E:
         event = event_type(agent=self.executor, invocation_state=self.state, **fields)
-        return self.executor.hooks.fire(event, self.host.hooks)
+        try:
+            return self.executor.hooks.fire(event, self.host.hooks)
+        except Exception as error:
+            error.add_note(FROM_A_HOOK)
+            raise
 
     def add(self, message: Message) -> Event:
         """Appends to the transcript. It is stored with the next save."""
@@ -154,7 +133,7 @@ class Invocation:
 
     def halted(self) -> str | None:
         """A reason to stop even in the middle of a cycle."""
-        if self.host.cancelled and self.host.cancelled.is_set():
+        if self.host.ended or (self.host.cancelled and self.host.cancelled.is_set()):
             return "cancelled"
         return "limit_seconds" if time.monotonic() >= self.ends else None
 
@@ -162,9 +141,10 @@ class Invocation:
         """A reason not to ask the model again."""
         for invocation in self.lineage():
             calls = [span for span in self.ledger.under(invocation.path) if span["kind"] == "model"]
+            own = [span for span in calls if span["path"] == self.path] if invocation is self else []
             spent = {
-                "turns": sum(span["status"] in ("running", "success") for span in calls),
-                "total_tokens": sum(span["usage"]["totalTokens"] for span in calls if "usage" in span),
+                "turns": sum(span["status"] in ("running", "success") for span in own),
+                "total_tokens": sum(counted_tokens(span["usage"]) for span in calls if "usage" in span),
                 "output_tokens": sum(span["usage"]["outputTokens"] for span in calls if "usage" in span),
             }
             for name, amount in spent.items():

@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from sennit.agent.progress import Ledger, Progress
 from sennit.agent.state import State
@@ -35,6 +36,8 @@ class Journal:
         self.window = Window()
         self.progress: Progress | None = None
         self.ledger = Ledger()
+        self.nested_states: WeakKeyDictionary[Any, State] = WeakKeyDictionary()
+        """The state of each sub-agent and node, as this conversation has left it."""
         self.session = session
         self.lock = threading.RLock()
         self.loaded = False
@@ -63,6 +66,10 @@ class Journal:
             self.window, self.progress, self.offset = Window(), None, 0
         elif not self.session and self.count > self.length:
             self.progress = None
+
+    def start_afresh(self) -> None:
+        self.messages, self.offset, self.window = [], 0, Window()
+        self.nested_states.clear()
 
     def snapshot(self) -> dict[str, Any]:
         records = {"window": vars(self.window), "progress": self.progress and vars(self.progress)}
@@ -103,6 +110,7 @@ class Journal:
             elif self._head:  # It has been deleted.
                 self.restore(Journal([], State()).snapshot())
                 self.messages, self.offset, self.ledger = [], 0, Ledger()
+                self.nested_states.clear()
         self._head, self._unwritten, self.loaded = head, [], True
         self._seeding, self._ended = not head or "seeding" in body, body.get("ended", [])
         return claimed_until

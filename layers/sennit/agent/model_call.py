@@ -134,17 +134,21 @@ def _attempt(
             builder.add(chunk)
             if isinstance(chunk, Text | Reasoning) and chunk.text:
                 yield {"data" if isinstance(chunk, Text) else "reasoningText": chunk.text}
+        builder.estimate(request)
         reply = builder.finish(
             {use["toolUseId"] for sent in request.messages for use in blocks_of(sent, "toolUse")}
         )
     except BaseException as error:
         if span:
+            # A request that we walk away from is billed. One that was refused is not.
+            if builder.has_begun or isinstance(error, _Halted | OutOfTime):
+                builder.estimate(request)
             status = "throttled" if isinstance(error, ModelThrottledError) else "error"
             invocation.end_span(span, status, usage=builder.usage, **details)
-        invocation.fire(AfterModelCallEvent, exception=error)
+        invocation.fire(AfterModelCallEvent, exception=error, usage=builder.usage)
         raise
     invocation.end_span(span, "success", usage=reply.usage, **details)
-    invocation.fire(AfterModelCallEvent, stop_response=reply)
+    invocation.fire(AfterModelCallEvent, stop_response=reply, usage=reply.usage)
     return reply
 
 

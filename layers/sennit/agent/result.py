@@ -5,7 +5,7 @@ from typing import Any
 
 from sennit.agent.metrics import Metrics
 from sennit.interrupt import Interrupt
-from sennit.messages import Message, dumps, text_of
+from sennit.messages import Message, dumps, loads, text_of
 
 
 @dataclass
@@ -24,4 +24,6 @@ class AgentResult:
 
     def structured_json(self) -> Any:
         output = self.structured_output
-        return output.model_dump(mode="json", by_alias=True) if hasattr(output, "model_dump") else output
+        if hasattr(output, "model_dump"):
+            return loads(dumps(output.model_dump(mode="json", by_alias=True)))
+        return output

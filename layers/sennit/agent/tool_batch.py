@@ -14,11 +14,13 @@ from collections.abc import Generator
 from contextvars import copy_context
 from typing import TYPE_CHECKING, Any
 
-from sennit.agent.invocation import PLACE, Invocation, Place
+from sennit.agent.invocation import FROM_A_HOOK, Invocation
+from sennit.agent.place import PLACE, Place
 from sennit.agent.progress import Span, digest_of, now
-from sennit.errors import SessionError, ToolError
+from sennit.agent.questions import Questions
+from sennit.errors import SennitError, SessionError, ToolError
 from sennit.hooks import AfterToolCallEvent, BeforeToolCallEvent
-from sennit.interrupt import Interrupt, Interrupted, OutOfTime
+from sennit.interrupt import Interrupt, Interrupted, OutOfTime, denial, is_no, is_yes
 from sennit.messages import Event, Message, blocks_of, from_json, to_json
 from sennit.tools.results import failure, result_of
 from sennit.tools.tool import Tool, ToolContext, ToolResult
@@ -76,29 +78,54 @@ class _Batch:
         if self.invocation.halted():
             self.finish(call, ToolError(UNKNOWN if record else NOT_RUN))  # One that paused has done a part.
             return False
+        questions = Questions(call.place, "hook")
         try:
             event = call.context.run(
                 self.invocation.fire,
                 BeforeToolCallEvent,
                 tool_use=call.use,
-                selected_tool=call.tool,
-                interrupt=call.place.interrupt,
+                tools=self.tools,
+                interrupt=questions.ask,
             )
+            call.use, call.tool = event.tool_use, event.selected_tool
+            refusal = self._refusal(event) or self._settle(call, questions, record)
         except Interrupted as pause:
             self.interrupts += pause.interrupts
             return False
-        call.use = event.tool_use
-        call.tool = self.tools.get(call.use["name"])
-        if event.cancel_tool:
-            self.finish(
-                call, ToolError(event.cancel_tool if isinstance(event.cancel_tool, str) else "Cancelled.")
+        if refusal:
+            self.finish(call, ToolError(refusal))
+        return not refusal
+
+    def _refusal(self, event: BeforeToolCallEvent) -> str | None:
+        name = event.tool_use["name"]
+        if event.cancel_tool or (event.selected_tool is None and name in self.tools):
+            return (
+                event.cancel_tool
+                if event.cancel_tool and isinstance(event.cancel_tool, str)
+                else "Cancelled."
             )
-        elif call.tool is None:
-            known = ", ".join(self.tools) or "none"
-            self.finish(
-                call, ToolError(f"There is no tool named {call.use['name']!r}. The tools are: {known}.")
-            )
-        return call.tool is not None and not event.cancel_tool
+        if event.selected_tool is None:
+            return f"There is no tool named {name!r}. The tools are: {', '.join(self.tools) or 'none'}."
+        return None
+
+    def _settle(self, call: _Call, of_hooks: Questions, record: dict[str, Any]) -> str | None:
+        """An open question is settled by its answer, even if the code that asked it has gone.
+
+        Without its hook, only a yes lets the call run. A tool's own question may have asked for anything, so there
+        only a no stops it, and only if the tool has been rewritten and may not ask again.
+        """
+        assert call.tool
+        answers = self.invocation.ledger.answers
+        hooks = of_hooks.not_asked_again(older_too=not record)
+        rewritten = "version" in record and record["version"] != _version(call.tool)
+        own = Questions(call.place, "tool").not_asked_again(older_too=False) if rewritten else []
+        denied = [answers[each.id] for each in hooks if each.id in answers and not is_yes(answers[each.id])]
+        denied += [answers[each.id] for each in own if each.id in answers and is_no(answers[each.id])]
+        if denied:
+            return denial(denied[0])
+        if unanswered := [each for each in (*hooks, *own) if each.id not in answers]:
+            raise Interrupted(unanswered)
+        return None
 
     def record_starts(self, calls: list[_Call]) -> None:
         before = dict(self.records)
@@ -122,7 +149,7 @@ class _Batch:
             call.place.ends = min(time.monotonic() + timeout, invocation.ends, invocation.host.deadline)
         call.span["start"] = now()
         key = digest_of(invocation.root.progress.id, call.place.path)
-        context = ToolContext(call.use, self.agent, invocation.state, key, call.place.interrupt)
+        context = ToolContext(call.use, self.agent, invocation.state, key, Questions(call.place, "tool").ask)
         call.thread = threading.Thread(
             target=call.context.copy().run, args=(self._work, call, context), daemon=True
         )
@@ -139,6 +166,9 @@ class _Batch:
             outcome = result_of(call.id, outcome)  # Here, so that the timeout covers a generator too.
         except BaseException as error:
             outcome = error
+        if call.place.interrupts and not isinstance(outcome, OutOfTime | SessionError):
+            call.place.wait_for_calls()
+            outcome = Interrupted(list(call.place.interrupts.values()))
         call.returned_at = now()
         self.outcomes.put((call, outcome))
 
@@ -151,6 +181,7 @@ class _Batch:
             except queue.Empty:
                 assert first.thread
                 self.invocation.host.strays.append(first.thread)
+                first.place.status = "timed out"
                 return first, ToolError(f"{first.use['name']} timed out. {UNKNOWN}")
             if call in running:  # Not the late return of one that timed out.
                 return call, outcome
@@ -160,6 +191,8 @@ class _Batch:
             self._pause(call, outcome)
             return
         exception = outcome if isinstance(outcome, BaseException) else None
+        if self._is_for_operators(exception):
+            outcome = ToolError("A hook of the agent that it called failed.")
         result = failure(call.id, outcome) if isinstance(outcome, BaseException) else outcome
         try:
             event = call.context.run(
@@ -178,6 +211,8 @@ class _Batch:
             # The hook may be the one that removes private data, so the result cannot be kept as it is.
             result = failure(call.id, "The tool ran, but a hook failed on its result.")
             self.fault = self.fault or error
+        if call.place.status == "open":
+            call.place.status = "returned"
         self.records[call.id] = {"status": "finished", "result": to_json(result)}
         if call.tool and call.tool.ends_turn and result["status"] == "success":
             self.invocation.progress.output = self.invocation.progress.output or {
@@ -187,11 +222,21 @@ class _Batch:
         seconds = round((call.returned_at or now()) - span["start"], 4)
         self.invocation.end_span(span, result["status"], seconds=seconds, id=call.id)
 
+    def _is_for_operators(self, error: BaseException | None) -> bool:
+        """A served run's caller reads its tools' results, and must not read a hook's exception there."""
+        served = self.invocation.host.conversations is not None
+        return (
+            served and FROM_A_HOOK in getattr(error, "__notes__", ()) and not isinstance(error, SennitError)
+        )
+
     def _pause(self, call: _Call, reason: Interrupted | OutOfTime | SessionError) -> None:
         assert call.span
+        assert call.tool
         self.invocation.end_span(call.span, "paused")
         if not isinstance(reason, SessionError):
-            self.records[call.id] = {"status": "waiting"}
+            self.records[call.id] = {"status": "waiting", "version": _version(call.tool)}
+            if call.tool is self.agent.toolbox.own.get(call.tool.tool_name):
+                self.records[call.id] |= {"tool": call.tool.tool_name, "path": call.place.path}
         if isinstance(reason, Interrupted):
             self.interrupts += reason.interrupts
         else:
@@ -205,6 +250,15 @@ class _Batch:
 
     def is_finished(self, call: _Call) -> bool:
         return "result" in self.records.get(call.id, {})
+
+
+def _version(tool: Tool) -> str:
+    """Changes when the steps of a tool's function do."""
+    code = getattr(inspect.unwrap(tool), "__code__", None)  # type: ignore[arg-type]
+    if code is None:
+        return ""
+    constants = [repr(each) for each in code.co_consts if isinstance(each, str | int | float)]
+    return digest_of(code.co_code.hex(), code.co_names, constants)[:8]
 
 
 def run_tools(

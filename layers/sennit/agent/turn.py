@@ -1,18 +1,22 @@
 """What a call means, given what is stored: a new turn, or going on with the open one."""
 
+import json
 import os
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sennit.agent.invocation import Invocation
 from sennit.agent.progress import Ledger, Progress, digest_of
 from sennit.agent.tool_batch import NOT_RUN, UNKNOWN, open_calls
 from sennit.blocks import check_block
-from sennit.errors import InterruptError
-from sennit.messages import MEDIA, Message, dumps, from_json, to_json
+from sennit.errors import InterruptError, MissingAgentError
+from sennit.interrupt import Interrupt
+from sennit.messages import MEDIA, Message, from_json, to_json
 from sennit.models.reply import WHOLE
-from sennit.redaction import redact_value
 from sennit.tools.results import failure
+
+if TYPE_CHECKING:
+    from sennit.agent.executor import Executor
 
 
 @dataclass(frozen=True)
@@ -34,13 +38,13 @@ def read_prompt(given: Any) -> Prompt:
         if blocks and all("interruptResponse" in block for block in blocks):
             responses = [block["interruptResponse"] for block in blocks]
             answers = {response["interruptId"]: response["response"] for response in responses}
-            dumps(answers)
+            json.dumps(answers, allow_nan=False)
             return Prompt(answers=answers)
         for block in blocks:
             check_block(block, ("text", "guardContent", "cachePoint", *MEDIA))
         if not any(block.get("text", "-").strip() for block in blocks if "cachePoint" not in block):
             raise ValueError("The prompt is blank.")
-        return Prompt(message=to_json({"role": "user", "content": redact_value(blocks)}))
+        return Prompt(message=to_json({"role": "user", "content": blocks}))
     except (KeyError, TypeError, AttributeError) as error:
         raise TypeError(f"A block of the prompt is malformed: {error!r}") from None
 
@@ -56,16 +60,21 @@ def open_turn(invocation: Invocation, prompt: Prompt) -> None:
 
     stored = journal.progress
     digest = prompt.message and digest_of(prompt.message)
+    goes_on = prompt.answers is not None or _goes_on(stored, turn_id, digest or None)
+    if goes_on and stored and not invocation.parent:
+        check_can_go_on(invocation.executor, stored, journal.ledger)
     if prompt.answers is not None:
         _answer(invocation, prompt.answers)
-    elif not _goes_on(stored, turn_id, digest or None):
+    elif not goes_on:
         if invocation.parent and journal.session:
             _check_own_session(invocation, stored)
-        if stored and stored.interrupts and not turn_id:
-            names = ", ".join(f"{waiting['name']} ({waiting['id']})" for waiting in stored.interrupts)
+        if not turn_id and (unanswered := _unanswered(invocation)):
+            names = ", ".join(f"{waiting['name']} ({waiting['id']})" for waiting in unanswered)
             raise InterruptError(f"Answer the open interrupts before sending a new prompt: {names}.")
         if not (prompt.message or journal.messages):
             raise ValueError("There is no prompt, and no history to go on from.")
+        if prompt.message and stored and not (journal.session or invocation.executor.remembers):
+            journal.start_afresh()
         if prompt.message or stored:
             _abandon(invocation)
         journal.progress = Progress(
@@ -80,9 +89,16 @@ def open_turn(invocation: Invocation, prompt: Prompt) -> None:
 
     if not invocation.parent:
         invocation.ledger.answers |= host.answers
+        invocation.waiting = {each["id"]: Interrupt(**each) for each in invocation.progress.interrupts}
         for span in invocation.ledger.spans:
             if span["status"] == "running":
                 span["status"] = "lost"
+
+
+def check_can_go_on(executor: "Executor[Any]", stored: Progress, ledger: Ledger) -> None:
+    """Raises before anything has changed, so that the code which began the turn can still finish it."""
+    if part := executor.missing(stored, ledger, ""):
+        raise MissingAgentError(f"The run cannot go on without {part}, which no longer exists.")
 
 
 def _goes_on(stored: Progress | None, turn_id: str | None, digest: str | None) -> bool:
@@ -110,14 +126,18 @@ def _check_own_session(invocation: Invocation, stored: Progress | None) -> None:
         raise InterruptError(f"{name} waits for an answer in another call. Ask it once that has returned.")
 
 
+def _unanswered(invocation: Invocation) -> list[dict[str, Any]]:
+    progress = invocation.journal.progress
+    asked = progress.interrupts if progress else []
+    return [interrupt for interrupt in asked if interrupt["id"] not in invocation.ledger.answers]
+
+
 def _answer(invocation: Invocation, answers: dict[str, Any]) -> None:
-    waiting = invocation.journal.progress.interrupts if invocation.journal.progress else []
-    if unknown := answers.keys() - {interrupt["id"] for interrupt in waiting}:
+    if unknown := answers.keys() - {interrupt["id"] for interrupt in _unanswered(invocation)}:
         raise InterruptError(
             f"The interrupt {min(unknown)} is not waiting for an answer. Has it been answered?"
         )
     invocation.ledger.answers |= answers
-    invocation.progress.interrupts = [interrupt for interrupt in waiting if interrupt["id"] not in answers]
 
 
 def _abandon(invocation: Invocation) -> None:

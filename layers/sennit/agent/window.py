@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sennit.messages import MEDIA, Block, Message, dumps
+from sennit.models.tokens import tokens_in
 from sennit.tools.results import cut
-
-_MEDIA_TOKENS = 1600
 
 
 @dataclass
@@ -49,20 +48,6 @@ class Window:
         if index < self.reasoning_from:
             content = [block for block in content if "reasoningContent" not in block]
         return message if content is message["content"] else {**message, "content": content}
-
-
-def tokens_in(content: list[Block]) -> int:
-    """An estimate that needs no tokenizer. When it proves too low, the overflow shrinks the window."""
-    total = 0
-    for block in content:
-        if result := block.get("toolResult"):
-            total += 10 + tokens_in(result["content"])
-        elif any(kind in block for kind in MEDIA):
-            total += _MEDIA_TOKENS + len(block.get("document", {}).get("source", {}).get("bytes", b"")) // 40
-        else:
-            text = block["text"] if "text" in block else str(block)
-            total += 4 + (len(text) // 4 if text.isascii() else len(text.encode(errors="replace")) // 3)
-    return total
 
 
 def without_attachments(content: list[Block]) -> list[Block]:

@@ -4,17 +4,17 @@ import json
 import math
 import os
 from collections.abc import Collection, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sennit.errors import ContextOverflowError, ModelUnavailableError
-from sennit.messages import Block, Message
-from sennit.models.model import Chunk, Reasoning, Stop, Text, Usage
+from sennit.messages import MAX_NESTING, Block, Message, nested_deeper_than
+from sennit.models.model import Chunk, Reasoning, Request, Stop, Text, ToolCall, Usage
+from sennit.models.tokens import tokens_in
 
 WHOLE = ("end_turn", "stop_sequence")
 BLOCKED = ("guardrail_intervened", "content_filtered")
-_CUT_OFF = ("max_tokens", "model_context_window_exceeded")
-_MAX_NESTING = 64
+CUT_OFF = ("max_tokens", "model_context_window_exceeded")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,11 +30,27 @@ class ReplyBuilder:
     def __init__(self) -> None:
         self._blocks: dict[tuple[type, Hashable], list[Any]] = {}
         self._stop: str | None = None
-        self._usage = Usage()
+        self._usage: Usage | None = None
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self._blocks or self._stop or self._usage)
+
+    def estimate(self, request: Request) -> None:
+        """Fills in the usage that the provider bills but has not reported, as when a reply is cut off."""
+        if self._usage and self._stop:
+            return
+        if not self._usage:
+            sent = [block for message in request.messages for block in message["content"]]
+            self._usage = Usage(tokens_in([*request.system, *request.tools, *sent]))
+        pieces = (chunk for chunks in self._blocks.values() for chunk in chunks)
+        written = "".join(chunk.arguments if isinstance(chunk, ToolCall) else chunk.text for chunk in pieces)
+        if written:
+            self._usage = replace(self._usage, output=max(self._usage.output, tokens_in([{"text": written}])))
 
     @property
     def usage(self) -> dict[str, int]:
-        used = self._usage
+        used = self._usage or Usage()
         return {
             "inputTokens": used.input,
             "outputTokens": used.output,
@@ -78,7 +94,7 @@ class ReplyBuilder:
                 ids.add(call_id)
                 name = next((chunk.name for chunk in chunks if chunk.name), "")
                 arguments, refusal = _arguments("".join(chunk.arguments for chunk in chunks))
-                if stop in _CUT_OFF and position == len(self._blocks):
+                if stop in CUT_OFF and position == len(self._blocks):
                     refusal = "its arguments were cut off by the token limit. Call it again with less input"
                 if refusal:
                     refusals[call_id] = f"{name} did not run: {refusal}."
@@ -106,8 +122,8 @@ def _arguments(text: str) -> tuple[dict[str, Any], str | None]:
         return {}, None
     if not isinstance(value, dict):
         return {}, "its arguments must be a JSON object"
-    if nested_deeper_than(value, _MAX_NESTING):
-        return {}, f"its arguments were nested deeper than {_MAX_NESTING} levels"
+    if nested_deeper_than(value, MAX_NESTING):
+        return {}, f"its arguments were nested deeper than {MAX_NESTING} levels"
     return value, None
 
 
@@ -116,17 +132,3 @@ def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
         raise ValueError(f"{text[:40]} is not a finite number")
     return number
-
-
-def nested_deeper_than(value: Any, limit: int) -> bool:
-    level = [value]
-    for _ in range(limit + 1):
-        containers = [
-            item.values() if isinstance(item, dict) else item
-            for item in level
-            if isinstance(item, dict | list)
-        ]
-        if not containers:
-            return False
-        level = [item for container in containers for item in container]
-    return True

@@ -9,11 +9,11 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from sennit.agent.executor import Events, Executor
-from sennit.agent.invocation import PLACE, Invocation, Place
+from sennit.agent.invocation import Invocation
+from sennit.agent.place import PLACE, Place
 from sennit.agent.printing import Printer
 from sennit.agent.progress import Span
 from sennit.agent.result import AgentResult
-from sennit.errors import SennitError
 from sennit.interrupt import Interrupt, Interrupted, OutOfTime
 from sennit.messages import Block, Event, Message, text_of, to_json
 from sennit.models.reply import WHOLE
@@ -48,7 +48,7 @@ class Crew:
                 progress.nodes += self._team.next_executions(invocation)
                 invocation.publish()
                 for index, execution in enumerate(progress.nodes):
-                    if "outcome" not in execution and index not in tried:
+                    if "outcome" not in execution and index not in tried and self._has_a_turn(execution):
                         tried.add(index)
                         self._start(index, execution)
                         yield {"node_start": execution["node"]}
@@ -79,15 +79,22 @@ class Crew:
         for thread, _ in self._running.values():
             thread.join()
 
+    def _has_a_turn(self, execution: Execution) -> bool:
+        """A node's executions are its turns in the team, so that every loop ends."""
+        invocation, finished = self._invocation, ("node", execution["node"], self._invocation.path, "success")
+        spans = invocation.ledger.under(invocation.path)
+        taken = sum((span["kind"], span["name"], span["path"], span["status"]) == finished for span in spans)
+        if taken >= invocation.limits["turns"]:
+            invocation.progress.stop_reason = "limit_turns"
+        return not invocation.progress.stop_reason
+
     def _start(self, index: int, execution: Execution) -> None:
         team, invocation, node_id = self._team, self._invocation, execution["node"]
-        if node_id not in team.nodes:
-            raise SennitError(f"The stored progress names the node {node_id!r}, which no longer exists.")
         journal, start = invocation.journal, invocation.progress.start
         earlier = journal.since(journal.window.start)[: start - max(journal.window.start, journal.offset)]
         # A task that has no answer would read as part of this one, or get it blocked too.
         history = [each for pair in pairwise(earlier) if pair[1]["role"] == "assistant" for each in pair]
-        twin = team.nodes[node_id].fresh(history)
+        twin = team.nodes[node_id].fresh(invocation, history)
         twin.name = twin.name or node_id
         if isinstance(twin.callback_handler, Printer):
             twin.callback_handler = None
@@ -97,7 +104,7 @@ class Crew:
         prompt = [*task["content"], *([{"text": briefing}] if briefing else [])]
 
         context = copy_context()
-        context.run(PLACE.set, Place(invocation, f"{invocation.path}/{index}"))
+        context.run(PLACE.set, Place(invocation, f"{invocation.path}/{index}", is_node=True))
         thread = threading.Thread(target=context.run, args=(self._run, index, twin, prompt), daemon=True)
         self._running[index] = thread, invocation.begin_span("node", node_id, index=index)
         thread.start()

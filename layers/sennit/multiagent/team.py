@@ -8,21 +8,23 @@ from contextlib import closing
 from typing import Any
 
 from sennit.agent.agent import Agent
-from sennit.agent.executor import Events, Executor, Options
+from sennit.agent.executor import Events, Executor, Options, missing_in
 from sennit.agent.invocation import Invocation
 from sennit.agent.metrics import Metrics
 from sennit.agent.printing import Printer
-from sennit.agent.progress import Ledger
+from sennit.agent.progress import Ledger, Progress
 from sennit.agent.result import AgentResult
 from sennit.messages import from_json
 from sennit.multiagent.crew import Crew, Execution
 from sennit.multiagent.result import MultiAgentResult, NodeResult
 
 HISTORY_MESSAGES = 20
-"""Nodes see this many of the session's earlier tasks and answers."""
+"""With a session, nodes see this many of its earlier tasks and answers."""
 
 
 class Team(Executor[MultiAgentResult]):
+    remembers = False
+
     def __init__(self, nodes: dict[str, Executor[Any]], **options: Any) -> None:
         # Nodes that print side by side would garble each other, so the team prints for them.
         prints = any(isinstance(node.callback_handler, Printer) for node in nodes.values())
@@ -50,6 +52,22 @@ class Team(Executor[MultiAgentResult]):
 
     def members(self) -> list[Executor[Any]]:
         return list(self.nodes.values())
+
+    def missing(self, progress: Progress, ledger: Ledger, path: str) -> str | None:
+        return self._missing(progress.nodes, ledger, path)
+
+    def _missing(self, executions: list[Execution], ledger: Ledger, path: str) -> str | None:
+        for index, execution in enumerate(executions):
+            node, outcome = self.nodes.get(execution["node"]), execution.get("outcome")
+            if node is None or (outcome and isinstance(node, Team) != ("nodes" in outcome)):
+                return f"the node {execution['node']!r}"
+            if not outcome:
+                part = missing_in(node, ledger, f"{path}/{index}")
+            else:
+                part = node._missing(outcome["nodes"], ledger, path) if isinstance(node, Team) else None
+            if part:
+                return part
+        return None
 
     def _steps(self, invocation: Invocation, options: Options) -> Events:
         if options.get("structured_output_model"):

@@ -12,7 +12,8 @@ from sennit.messages import dumps
 from sennit.service import catalog
 from sennit.service.change import Change, until_committed
 from sennit.service.deployment import deployment
-from sennit.service.ending import end, failure, wake_next
+from sennit.service.ending import end, wake_next
+from sennit.service.failures import failure
 from sennit.service.inputs import RunRequest
 from sennit.service.lease import Lease, take
 from sennit.service.problems import Problem
@@ -73,14 +74,14 @@ def admit(
         nonlocal draft, over_budget
         again = not first_look
         session = Session.read(caller, draft.session_id) if again else first_look.pop()
-        refusal = _refusal(session, request) or over_budget
+        refusal = _refusal(session, request, agents) or over_budget
         if (again or (key and refusal)) and (earlier := _earlier(draft)):
             return earlier, session
         if refusal and (session.deleting or not keep_refusal):
             raise refusal
 
         draft = replace(draft, input=draft.input or draft.bodies.put(dumps(blocks)))
-        agent = request.agent or (session.agent if session.agent in agents else agents[0])
+        agent = request.agent or session.agent or agents[0]
         change = Change(session)
         run = change.add_run(replace(draft, agent=agent, created_at=timestamp()))
         change.set_session(queue=" ".join([*session.runs, run.id]), agent=agent, updated_at=run.created_at)
@@ -117,9 +118,15 @@ def _earlier(draft: Run) -> Run | None:
     return earlier
 
 
-def _refusal(session: Session, request: RunRequest) -> Problem | None:
+def _refusal(session: Session, request: RunRequest, agents: list[str]) -> Problem | None:
     if session.deleting:
         return Problem(409, "The session is being deleted.")
+    if not request.agent and session.agent and session.agent not in agents:
+        detail = (
+            f"The session's agent, {session.agent!r}, is no longer deployed. "
+            f"Name the agent that should go on with it: {', '.join(agents)}."
+        )
+        return Problem(409, detail, session_id=session.id)
     if not session.runs:
         return None
     first = session.runs[0]

@@ -15,13 +15,15 @@ from starlette.responses import JSONResponse
 
 from sennit.errors import InterruptError, SessionConflictError
 from sennit.messages import Block, Event, from_json
-from sennit.redaction import redact_error, redact_value
+from sennit.redaction import redact_value
 from sennit.service import catalog
 from sennit.service.deployment import deployment
+from sennit.service.failures import raised
 from sennit.service.inputs import Body, ContentBlock, Text, parse, read_json
 from sennit.service.problems import Problem
 from sennit.service.stage_host import stage_host
-from sennit.service.telemetry.logs import log_exception
+from sennit.service.telemetry.logs import log_exception, logger
+from sennit.service.telemetry.output import redact_output
 from sennit.session.dynamodb_session_manager import DynamoDBSessionManager
 
 SESSION_HEADER = "X-Amzn-Bedrock-AgentCore-Runtime-Session-Id"
@@ -67,6 +69,7 @@ class _Payload(Body):
 
 
 def create_app(agent: str) -> BedrockAgentCoreApp:
+    redact_output()
     app = BedrockAgentCoreApp()
     turns: dict[str, threading.Lock] = {}
 
@@ -123,7 +126,7 @@ def _take_turn(agent: str, session_id: str, prompt: list[Block], emit: Callable[
         executor.session_manager = DynamoDBSessionManager(key, deployment().table.name, deployment().bucket)
         for event in executor.stream(prompt):
             if "result" not in event:
-                emit(redact_value(event))
+                emit(event)
     result = event["result"]
     fields = {
         "stop_reason": result.stop_reason,
@@ -142,4 +145,7 @@ def _streamed(first: Event, rest: Iterator[Event | Exception]) -> Iterator[Event
 
 
 def _failure(error: Exception) -> Event:
-    return {"error": redact_error(str(error)), "error_type": type(error).__name__}
+    told = raised(error)["error"]
+    if "detail" in told:  # There is no run that an operator could read it from.
+        logger.error("agent failed", detail=told["detail"])
+    return {"error": told["message"], "error_type": told["type"]}

@@ -69,6 +69,7 @@ def _publish(topic: str, job: str, run: Run) -> None:
         text = f"Run {run.id} waits for an answer: {dumps(view['interrupts'])}"
     else:
         text = f"Run {run.id} {run.status}. {(view['error'] or {}).get('message', '')}"
+        text += f"\n\n{view['output']['text']}" if view["output"] else ""
     data = text.encode(errors="replace")
     if len(data) > _MAX_MESSAGE_BYTES:
         text = data[:_MAX_MESSAGE_BYTES].decode(errors="ignore") + f"\n\n(Cut. Run {run.id} has all of it.)"

@@ -4,8 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from sennit.hooks import BeforeToolCallEvent, HookRegistry
-
-_YES = ("y", "yes", "approve", "approved", "true")
+from sennit.interrupt import denial, is_yes
 
 
 class Approvals:
@@ -16,16 +15,14 @@ class Approvals:
         registry.add_callback(BeforeToolCallEvent, self._ask)
 
     def _ask(self, event: BeforeToolCallEvent) -> None:
-        use = event.tool_use
-        if use["name"] not in self._tool_names or event.cancel_tool:
+        use, tool = event.tool_use, event.selected_tool
+        # An earlier hook may have chosen another tool than the model did, to stand in for it or to wrap it.
+        if tool is None or event.cancel_tool or not {use["name"], tool.tool_name} & set(self._tool_names):
             return
-        answer = event.interrupt(
-            "approval", {"tool": use["name"], "input": use["input"], "tool_use_id": use["toolUseId"]}
-        )
-        verdict = answer.get("approved") if isinstance(answer, dict) else answer
-        if verdict is True or (isinstance(verdict, str) and verdict.strip().lower() in _YES):
-            return
-        said = answer.get("reason") if isinstance(answer, dict) else answer
-        event.cancel_tool = "A person denied this call." + (
-            f" They said: {said}" if isinstance(said, str) else ""
-        )
+        reason = {"tool": tool.tool_name, "input": use["input"], "tool_use_id": use["toolUseId"]}
+        try:
+            answer = event.interrupt("approval", reason)
+        except ValueError as error:
+            event.cancel_tool = f"This call needs approval, and cannot be shown for it. {error}"
+        else:
+            event.cancel_tool = not is_yes(answer) and denial(answer)

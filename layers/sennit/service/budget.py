@@ -12,6 +12,7 @@ from typing import Any
 from sennit.agent.progress import digest_of
 from sennit.errors import SennitError, SessionError
 from sennit.hooks import AfterModelCallEvent, BeforeModelCallEvent, HookRegistry
+from sennit.models.tokens import counted_tokens
 from sennit.service.deployment import deployment
 from sennit.service.layout import TTL_ATTRIBUTE
 from sennit.service.problems import Problem
@@ -83,8 +84,14 @@ class Meter:
         """Adds what is owed to the session's next write. A transaction returns no values, but its condition tells."""
         with self._lock:
             owed, self._owed = self._owed, 0
-        if not owed:
-            return write([])
+        try:
+            self._pay(owed, write) if owed else write([])
+        except ConditionFailed:  # Nothing was written, so it is still owed.
+            with self._lock:
+                self._owed += owed
+            raise
+
+    def _pay(self, owed: int, write: Callable[[list[Write]], None]) -> None:
         table, key = deployment().table, _tokens_key(self._caller)
         keep = {TTL_ATTRIBUTE: int(time.time()) + 2 * _DAY}
         if not self._spent and owed < self._limit:
@@ -109,7 +116,7 @@ class Meter:
 
     def _count(self, event: AfterModelCallEvent) -> None:
         with self._lock:
-            self._owed += event.stop_response.usage["totalTokens"] if event.stop_response else 0
+            self._owed += counted_tokens(event.usage)
 
 
 def _spent_message() -> str:

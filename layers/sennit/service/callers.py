@@ -31,6 +31,10 @@ class Caller:
             raise not_found("run")
         return run
 
+    def view(self, run: Run) -> dict[str, Any]:
+        """The run as this caller may see it."""
+        return run.view(for_operator=self.is_operator)
+
     def reading(self, owner: str | None) -> str:
         """Whose lists and sessions to read."""
         if owner not in (None, self.id) and not self.is_operator:

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,18 @@ from typing import Any
 from sennit.agent.agent import Agent
 from sennit.agent.executor import Executor
 from sennit.agent.host import Host
-from sennit.errors import SennitError
+from sennit.agent.progress import Ledger, Progress
+from sennit.agent.turn import check_can_go_on
+from sennit.errors import MissingAgentError, SennitError
 from sennit.service.agent_settings import AgentTable
 from sennit.service.deployment import deployment
 from sennit.service.secrets import withheld
 from sennit.tools.decorator import FunctionTool
+
+
+def outside_any_run() -> AbstractContextManager[None]:
+    """For importing the user's modules: what they build belongs to no run, and still gets the stage's model."""
+    return Host(model=deployment().settings.model).active()
 
 
 @cache
@@ -26,7 +34,8 @@ def factories() -> dict[str, Callable[[], Executor[Any]]]:
     if chosen := os.environ.get("SENNIT_AGENTS"):
         sys.path.insert(0, str(Path(chosen).parent))
         module = Path(chosen).stem
-    agents = getattr(importlib.import_module(module), "AGENTS", None)
+    with outside_any_run():
+        agents = getattr(importlib.import_module(module), "AGENTS", None)
     tables = deployment().settings.agents
     if not isinstance(agents, dict) or not (agents or tables):
         raise SennitError(
@@ -59,18 +68,29 @@ def _from_tables(
 
 
 def names() -> list[str]:
-    with withheld():
-        return list(factories())
+    return list(factories())
 
 
 def build(name: str) -> Executor[Any]:
     if name not in factories():
-        raise SennitError(f"The agent {name!r} is no longer deployed.")
+        raise MissingAgentError(f"The agent {name!r} is no longer deployed.")
     built = factories()[name]()
     if not isinstance(built, Executor):
         raise SennitError(f"AGENTS[{name!r}] returned {type(built).__name__}, not an Agent, Graph or Swarm.")
     built.name = built.name or name
+    for each in _tree(built):
+        if each.session_manager:
+            each.refuse_session()
     return built
+
+
+def check_can_resume(name: str, turn: tuple[Progress, Ledger] | None) -> None:
+    """Raises MissingAgentError unless today's code has the agents and nodes that a paused run needs."""
+    factories()
+    with withheld(), Host(model=deployment().settings.model, conversations={}).active():
+        executor = build(name)
+        if turn:
+            check_can_go_on(executor, *turn)
 
 
 @cache
@@ -78,10 +98,10 @@ def describe() -> list[dict[str, Any]]:
     """Connects to nothing, so tools behind an MCP client are not listed."""
     described, all_known = [], True
     tools: set[str] = set()
-    with withheld(), Host(model=deployment().settings.model).active():
+    with withheld(), outside_any_run():
         for name in factories():
             executor = build(name)
-            agents = list(_agents_in(executor))
+            agents = [each for each in _tree(executor) if isinstance(each, Agent)]
             for agent in agents:
                 all_known = all_known and not agent.toolbox.sources
                 tools |= agent.toolbox.own.keys()
@@ -105,8 +125,7 @@ def describe() -> list[dict[str, Any]]:
     return described
 
 
-def _agents_in(executor: Executor[Any]) -> Iterator[Agent]:
-    if isinstance(executor, Agent):
-        yield executor
+def _tree(executor: Executor[Any]) -> Iterator[Executor[Any]]:
+    yield executor
     for member in executor.members():
-        yield from _agents_in(member)
+        yield from _tree(member)

@@ -4,11 +4,13 @@ import os
 from typing import Any, NamedTuple
 
 from sennit.agent.progress import digest_of
+from sennit.errors import MissingAgentError
 from sennit.messages import dumps
+from sennit.service import catalog
 from sennit.service.admission import KEY_REUSED, claim_or_wake
 from sennit.service.change import Change, until_committed
 from sennit.service.deployment import deployment
-from sennit.service.ending import end, spent, wake_next
+from sennit.service.ending import end, spent, stored_turn, wake_next
 from sennit.service.events import agui, store
 from sennit.service.lease import Lease, take
 from sennit.service.problems import Problem, not_found
@@ -42,6 +44,11 @@ def resume(
             if min(unknown) in given:
                 raise Problem(409, f"The interrupt {min(unknown)} has been answered.", run_id=run.id)
             raise Problem(422, f"responses: the run has no interrupt {min(unknown)!r}.", run_id=run.id)
+        try:
+            catalog.check_can_resume(run.agent, stored_turn(run, session))
+        except MissingAgentError as error:
+            detail = f"{error} The run still waits: deploy the code that has it, or cancel the run."
+            raise Problem(409, detail, run_id=run.id) from None
 
         change = Change(session)
         run = _next_stretch(change, run, watched)

@@ -4,23 +4,27 @@ import json
 from typing import Any
 
 from sennit.agent.metrics import Metrics
+from sennit.agent.progress import Ledger, Progress
 from sennit.messages import dumps
 from sennit.service.change import Change
 from sennit.service.deployment import deployment
+from sennit.service.failures import failure
 from sennit.service.records import Run, Session, run_key, timestamp
 from sennit.service.telemetry.logs import log_exception
 
 
-def failure(kind: str, message: str) -> dict[str, Any]:
-    return {"error": {"type": kind, "message": message[:2000]}}
+def stored_turn(run: Run, session: Session) -> tuple[Progress, Ledger] | None:
+    """How far the run has come, from the journal in its session's head."""
+    head = json.loads(run.bodies.get(session.item.get("body", "{}"))) if run.epoch else {}
+    if (head.get("progress") or {}).get("id") != run.id:
+        return None
+    return Progress(**head["progress"]), Ledger(**head["ledger"])
 
 
 def stored_metrics(run: Run, session: Session) -> Metrics:
-    """What the run has done so far, from the journal in its session's head."""
-    head = json.loads(run.bodies.get(session.item.get("body", "{}"))) if run.epoch else {}
-    if (head.get("progress") or {}).get("id") != run.id:
-        return Metrics([], 0)
-    return Metrics(head["ledger"]["spans"], head["ledger"]["seconds"])
+    """What the run has done so far."""
+    turn = stored_turn(run, session)
+    return Metrics(turn[1].spans, turn[1].seconds) if turn else Metrics([], 0)
 
 
 def spent(run: Run, session: Session) -> dict[str, Any]:

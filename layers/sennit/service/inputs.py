@@ -18,14 +18,17 @@ from pydantic import (
     model_validator,
 )
 
-from sennit.messages import Block
-from sennit.models.reply import nested_deeper_than
+from sennit.messages import MAX_NESTING, Block, nested_deeper_than
 from sennit.service.problems import Problem
 from sennit.session.session_manager import SESSION_ID, SESSION_ID_RULE
 
 MAX_BODY_BYTES = 5_000_000
-MAX_NESTING = 64
+MAX_VALUES = 200_000
+"""In a body. Each takes Python some twenty times the bytes that it takes in JSON."""
 IDEMPOTENCY_KEY = r"^[!-~]{1,255}$"
+
+_ERRORS_SHOWN = 10
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
 
 B = TypeVar("B", bound=BaseModel)
 
@@ -35,6 +38,8 @@ def read_json(event: dict[str, Any]) -> dict[str, Any]:
     data = base64.b64decode(body) if event.get("isBase64Encoded") else body.encode(errors="surrogatepass")
     if len(data) > MAX_BODY_BYTES:
         raise Problem(413, f"The body has {len(data):,} bytes. The limit is {MAX_BODY_BYTES:,}.")
+    if _separators(data) > MAX_VALUES and _separators(_STRING.sub(b"", data)) > MAX_VALUES:
+        raise Problem(422, f"The body has more than {MAX_VALUES:,} fields and items, which is the limit.")
     too_deep = Problem(400, f"The body is nested deeper than {MAX_NESTING} levels.")
     try:
         value = json.loads(data)
@@ -50,6 +55,19 @@ def read_json(event: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise Problem(400, "The body must be a JSON object.")
     return value
+
+
+def _separators(data: bytes) -> int:
+    return sum(map(data.count, (b",", b"[", b"{")))
+
+
+def check_query(event: dict[str, Any], known: list[str]) -> None:
+    """A parameter that is ignored would pass for a filter that has been applied."""
+    for name in event.get("queryStringParameters") or ():
+        if name not in known:
+            raise Problem(
+                422, f"{name[:64]}: unknown parameter. This route takes {', '.join(known) or 'none'}."
+            )
 
 
 def split_path(path: str) -> tuple[str, str]:
@@ -88,7 +106,7 @@ def parse(model: type[B], value: dict[str, Any]) -> B:
 def invalid(errors: Sequence[Any]) -> Problem:
     """Pydantic's errors, without the input that they quote."""
     sentences = []
-    for error in errors[:10]:
+    for error in errors[:_ERRORS_SHOWN]:
         where = ".".join(
             str(part)[:64] for part in error["loc"] if part not in ("body", "as text", "as blocks")
         )
@@ -121,6 +139,15 @@ SessionId = Annotated[str, Field(pattern=f"^{SESSION_ID}$")]
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_unknown_fields(cls, given: Any) -> Any:
+        """pydantic would word an error for every one of them."""
+        if isinstance(given, dict) and len(given) > _ERRORS_SHOWN + len(cls.model_fields):
+            unknown = next(name for name in given if name not in cls.model_fields)
+            raise ValueError(f"{unknown[:64]}: unknown field, and so are many others")
+        return given
 
 
 class Source(Body):
@@ -155,7 +182,9 @@ class ContentBlock(Body):
 class RunRequest(Body):
     input: Annotated[
         Annotated[Text, Tag("as text")]
-        | Annotated[list[ContentBlock], Field(min_length=1, max_length=100), Tag("as blocks")],
+        | Annotated[
+            list[ContentBlock], Field(min_length=1, max_length=100, fail_fast=True), Tag("as blocks")
+        ],
         Discriminator(lambda value: "as blocks" if isinstance(value, list) else "as text"),
     ]
     agent: Annotated[str, Field(max_length=64)] | None = Field(
@@ -177,7 +206,7 @@ class Answer(Body):
 
 
 class ResumeRequest(Body):
-    responses: Annotated[list[Answer], Field(min_length=1, max_length=1000)]
+    responses: Annotated[list[Answer], Field(min_length=1, max_length=1000, fail_fast=True)]
     background: bool = Field(False, description="Answer 202 at once.")
 
     @model_validator(mode="after")

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from sennit.agent.progress import now
@@ -14,8 +14,10 @@ from sennit.messages import dumps
 from sennit.service.budget import Meter
 from sennit.service.change import Change, until_committed
 from sennit.service.deployment import deployment
-from sennit.service.ending import end, failure, spent, stored_metrics, wake_next
+from sennit.service.ending import end, spent, stored_metrics, wake_next
+from sennit.service.failures import failure
 from sennit.service.records import LIVE, Run, Session
+from sennit.service.telemetry.logs import log_exception
 from sennit.service.telemetry.tracing import trace_id
 from sennit.session.dynamodb_session_manager import DynamoDBSessionManager
 from sennit.session.session_manager import Head
@@ -121,10 +123,12 @@ class Lease:
 
         def renew() -> None:
             while not done.wait(LEASE_SECONDS / 4):
-                with suppress(
-                    Exception
-                ):  # The next beat tries again, and the run's own writes report a loss.
+                try:
                     self.write({}, [])
+                except LeaseLost:  # The run has been told.
+                    return
+                except Exception as error:  # The next beat tries again.
+                    log_exception("lease not renewed", error)
 
         thread = threading.Thread(target=renew, daemon=True)
         thread.start()

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -10,30 +12,33 @@ from sennit.service.deployment import deployment
 from sennit.service.layout import INDEXES
 from sennit.service.oversize import within_a_reply
 from sennit.service.records import Run, Session, run_key
+from sennit.service.telemetry.logs import log_exception
+from sennit.session.bodies import MissingBody
 from sennit.session.dynamodb_session_manager import message_key
 from sennit.session.table import Item, Key, decode, encode
 
 Page = dict[str, Any]
+RunView = Callable[[Run], dict[str, Any]]
 
 EVERYBODY = "*"
 _PAGE_BYTES = 2_000_000  # Lambda's reply holds the page as a string, and escaping may double it.
 _END = "~"  # Sorts after every timestamp.
 
 
-def runs(caller: str, cursor: str | None, limit: int) -> Page:
+def runs(caller: str, cursor: str | None, limit: int, view: RunView) -> Page:
     """Newest first."""
-    return _items(_from_index("runs", caller, cursor, limit), limit, lambda item: Run.of(item).view())
+    return _items(_from_index("runs", caller, cursor, limit), limit, partial(_listed_run, view))
 
 
 def sessions(caller: str, cursor: str | None, limit: int) -> Page:
     return _items(_from_index("sessions", caller, cursor, limit), limit, lambda item: Session.of(item).view())
 
 
-def runs_of(session: Session, cursor: str | None, limit: int) -> Page:
+def runs_of(session: Session, cursor: str | None, limit: int, view: RunView) -> Page:
     last = f"run#{cursor or _END}"
     found = deployment().table.query(session.pk, "run#", last, ScanIndexForward=False, Limit=limit + 2)
     listed = ((run_key(item["run"]), item["sk"].removeprefix("run#")) for item in found if item["sk"] != last)
-    return _items(list(islice(listed, limit + 1)), limit, lambda item: Run.of(item).view())
+    return _items(list(islice(listed, limit + 1)), limit, partial(_listed_run, view))
 
 
 def messages(session: Session, start: int, limit: int) -> Page:
@@ -50,6 +55,15 @@ def messages(session: Session, start: int, limit: int) -> Page:
         "items": items,
         "next": str(start + len(items)) if items and start + len(items) < session.count else None,
     }
+
+
+def _listed_run(view: RunView, item: Item) -> dict[str, Any]:
+    run = Run.of(item)
+    try:
+        return view(run)
+    except MissingBody as error:  # One run must not spoil the list.
+        log_exception("result not found", error)
+        return view(replace(run, result='{"shortened":true}'))
 
 
 def _from_index(kind: str, caller: str, cursor: str | None, limit: int) -> list[tuple[Key, str]]:

@@ -21,6 +21,7 @@ class Interrupt(BaseModel):
 class Error(BaseModel):
     type: str
     message: str
+    detail: str | None = Field(None, description="For operators: the type and text of the exception.")
 
 
 class Leg(BaseModel):
@@ -50,6 +51,7 @@ class Run(BaseModel):
     trace_id: str | None
     created_at: str
     ended_at: str | None
+    shortened: bool = Field(False, description="Parts that are too large for a reply are left out.")
 
 
 class Runs(BaseModel):

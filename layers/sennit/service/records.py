@@ -9,7 +9,9 @@ from typing import Any, Self
 from sennit.agent.metrics import Metrics
 from sennit.agent.progress import digest_of
 from sennit.errors import SennitError
+from sennit.messages import loads
 from sennit.service.deployment import deployment
+from sennit.service.oversize import result_within_a_reply
 from sennit.session.bodies import Bodies
 from sennit.session.table import Item, Key
 
@@ -84,16 +86,19 @@ class Run:
         return deployment().bodies(session_pk(self.caller, self.session_id))
 
     def value(self, held: str) -> Any:
-        return json.loads(self.bodies.get(held))
+        return loads(self.bodies.get(held))
 
-    def view(self) -> dict[str, Any]:
-        nothing = Metrics([], 0)
+    def view(self, *, for_operator: bool = False) -> dict[str, Any]:
+        """The run as the API shows it."""
+        nothing, result = Metrics([], 0), self.value(self.result)
+        if result.get("error") and not for_operator:
+            result["error"].pop("detail", None)
         own = ("id", "agent", "session_id", "caller", "prompt", "first_message", "status")
         return {
             **{name: getattr(self, name) for name in own},
             **{"stop_reason": None, "output": None, "interrupts": [], "error": None},
             **{"usage": nothing.accumulated_usage, "metrics": nothing.get_summary()},
-            **self.value(self.result),
+            **result_within_a_reply(result),
             "legs": json.loads(self.legs),
             **{"trace_id": self.trace_id, "created_at": self.created_at, "ended_at": self.ended_at},
         }

@@ -7,14 +7,15 @@ from typing import Any
 
 from sennit.agent.executor import Executor
 from sennit.agent.metrics import Metrics
-from sennit.errors import SessionError
+from sennit.errors import MissingAgentError, SessionError
 from sennit.interrupt import OutOfTime
-from sennit.messages import Event, Message, from_json, to_json
-from sennit.redaction import redact_error, redact_value
+from sennit.messages import Event, Message, from_json, text_of, to_json
+from sennit.redaction import redact_value
 from sennit.service import catalog
-from sennit.service.ending import failure, spent
+from sennit.service.ending import spent, stored_turn
 from sennit.service.events import agui
 from sennit.service.events.writer import EventWriter, Listener
+from sennit.service.failures import is_limit, limit_reached, raised
 from sennit.service.lease import Lease, LeasedSession, LeaseLost
 from sennit.service.stage_host import stage_host
 from sennit.service.telemetry.logs import log_exception, logger
@@ -68,6 +69,8 @@ class _Leg:
         self._translator = agui.Translator(lease.run, events.emit, self._history)
         self._prompt: Message = {"role": "user", "content": lease.run.value(lease.run.input)}
         self._executor: Executor[Any] | None = None
+        self._unfinished: list[str] = []
+        """The text of the reply that the model is writing."""
 
     def work(self) -> tuple[str, dict[str, Any]] | None:
         """The run's status and result; None if it has to be handed on."""
@@ -80,18 +83,40 @@ class _Leg:
             raise
         except Exception as error:
             log_exception("run failed", error)
-            status, fields = "failed", failure(type(error).__name__, redact_error(str(error)))
+            status, fields = self._still_waiting(error) or ("failed", raised(error))
         else:
             status = {"interrupt": "interrupted", "cancelled": "cancelled"}.get(
                 result.stop_reason, "completed"
             )
+            output = {"text": str(result), "structured": result.structured_json()}
             fields = {
                 "stop_reason": result.stop_reason,
-                "output": redact_value({"text": str(result), "structured": result.structured_json()}),
                 "interrupts": [asdict(interrupt) for interrupt in result.interrupts],
             }
+            if is_limit(result.stop_reason):
+                status, fields = "failed", limit_reached(result.stop_reason)
+                output["text"] = (
+                    "".join(self._unfinished).strip() or output["text"] or self._text_so_far(result)
+                )
+            fields["output"] = redact_value(output)
         self._translator.retract()
         return status, fields | self._spent()
+
+    def _still_waiting(self, error: Exception) -> tuple[str, dict[str, Any]] | None:
+        """A deploy took an agent away after the answer was accepted. The run asks again, so a rollback saves it."""
+        turn = isinstance(error, MissingAgentError) and stored_turn(self._run, self._lease.session)
+        if turn and turn[0].interrupts:
+            return "interrupted", {"stop_reason": "interrupt", "interrupts": turn[0].interrupts}
+        return None
+
+    def _text_so_far(self, result: Any) -> str:
+        """The last words that the run wrote, in any process."""
+        assert self._executor
+        journal = self._executor.journal
+        assert journal.progress
+        replies = [each for each in journal.since(journal.progress.start) if each["role"] == "assistant"]
+        texts = [*map(text_of, replies), *map(str, getattr(result, "execution_order", ()))]
+        return next(filter(None, reversed(texts)), "")
 
     def _stream(self) -> Any:
         self._executor = catalog.build(self._run.agent)
@@ -101,6 +126,10 @@ class _Leg:
         with closing(self._executor.stream(from_json(self._prompt)["content"])) as stream:
             for event in stream:
                 self._translator.feed(event)
+                if "data" in event:
+                    self._unfinished.append(event["data"])
+                elif "restart" in event or "message" in event.get("event", event):
+                    self._unfinished.clear()
         return event["result"]
 
     def _history(self) -> Event:

@@ -10,8 +10,9 @@ from typing import Any
 from sennit import aws
 from sennit.errors import SecretError
 from sennit.redaction import REDACTED, remember
+from sennit.threads import inherited
 
-_WITHHELD: ContextVar[bool] = ContextVar("sennit_secrets_withheld", default=False)
+_WITHHELD: ContextVar[bool] = inherited("sennit_secrets_withheld", False)
 
 
 def secret(name: str) -> str:

@@ -18,5 +18,6 @@ def stage_host(*hooks: HookProvider, **of_the_run: Any) -> Host:
         limits=settings.limits.of_a_run(),
         silent=True,
         api_key=secret,
+        conversations={},
         **of_the_run,
     )

@@ -13,6 +13,7 @@ from sennit.agent.executor import Executor
 from sennit.errors import SennitError
 from sennit.service.agent_settings import AgentTable, McpServer
 from sennit.service.approvals import Approvals
+from sennit.service.catalog import outside_any_run
 from sennit.service.secrets import secret
 from sennit.tools.tool import Tool, ToolSource
 
@@ -67,7 +68,9 @@ def _own_tools() -> dict[str, dict[Tool, str]]:
     inside = pkgutil.walk_packages(spec.submodule_search_locations or [], "tools.") if spec else ()
     found: dict[str, dict[Tool, str]] = {}
     for module in ["tools", *(each.name for each in inside)] if spec else ():
-        for value in vars(importlib.import_module(module)).values():
+        with outside_any_run():
+            values = list(vars(importlib.import_module(module)).values())
+        for value in values:
             if isinstance(value, Tool):
                 found.setdefault(value.tool_name, {}).setdefault(value, module)
     return found

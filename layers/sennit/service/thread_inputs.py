@@ -31,7 +31,7 @@ class ResumeEntry(_Open):
 class RunAgentInput(_Open):
     thread_id: SessionId = Field(description="The session.")
     run_id: str = Field(min_length=1, max_length=255, description="The idempotency key within the thread.")
-    messages: list[ThreadMessage] = Field(description="Only the last user message is read.")
+    messages: list[ThreadMessage] = Field(fail_fast=True, description="Only the last user message is read.")
     resume: Annotated[list[ResumeEntry], Field(max_length=1000)] | None = None
 
     @model_validator(mode="after")

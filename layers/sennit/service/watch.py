@@ -12,7 +12,8 @@ from typing import Any
 from sennit.service.announcement import announce
 from sennit.service.change import Change
 from sennit.service.deployment import deployment
-from sennit.service.ending import end, failure, spent, wake_next
+from sennit.service.ending import end, spent, wake_next
+from sennit.service.failures import failure
 from sennit.service.records import LIVE, Run, Session, run_key
 from sennit.service.telemetry.logs import log_exception
 

@@ -1,6 +1,7 @@
 """Sessions in DynamoDB: an item for the head, an item for each message, and one transaction for each write."""
 
 import hashlib
+import logging
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -67,8 +68,12 @@ class DynamoDBSessionManager(SessionManager):
         self._commit({"revision": head.revision, "count": head.count, "body": held}, puts)
         replaced, self._held_head = self._held_head, held
         if replaced != held:  # An unchanged head has the same name.
-            with suppress(Exception):  # The write stands. What is left here goes with the session.
+            try:
                 self.bodies.discard(replaced)
+            except Exception as error:  # The write stands. What is left here goes with the session.
+                logging.getLogger("sennit").warning(
+                    "An old head of %s was not deleted: %s", self.session_id, error
+                )
 
     def delete(self) -> None:
         self.table.delete([(self.pk, "head")])

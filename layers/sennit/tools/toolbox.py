@@ -22,19 +22,24 @@ class Toolbox:
         return tools
 
     def _add(self, item: Any) -> None:
-        if isinstance(item, Tool):
-            _put(self.own, item)
-        elif isinstance(item, ToolSource):
+        if isinstance(item, ToolSource):
             self.sources.append(item)
         elif isinstance(item, list | tuple):
             for each in item:
                 self._add(each)
-        elif hasattr(item, "as_tool"):
-            self._add(item.as_tool())
-        elif callable(item):
-            self._add(FunctionTool(item))
         else:
-            raise TypeError(f"{item!r} is not a tool. Pass a function, an agent or an MCP client.")
+            _put(self.own, as_tool(item))
+
+
+def as_tool(item: Any) -> Tool:
+    """A tool, a plain function or an agent, as a tool."""
+    if isinstance(item, Tool):
+        return item
+    if hasattr(item, "as_tool"):
+        return as_tool(item.as_tool())
+    if callable(item):
+        return FunctionTool(item)
+    raise TypeError(f"{item!r} is not a tool. Pass a function, an agent or an MCP client.")
 
 
 def _put(tools: dict[str, Tool], tool: Tool) -> None:

@@ -116,9 +116,9 @@ def test_an_awaited_agent_spends_from_its_parents_limits(bedrock):
     async def ask():
         return str(await quiet().invoke_async("Inner."))
 
-    bedrock.script += [calls("ask"), "Inner answer."]
-    result = asyncio.run(quiet(ask, limits={"turns": 2}).invoke_async("Go."))
-    assert result.stop_reason == "limit_turns"
+    bedrock.script += [calls("ask"), Reply("Inner answer.", usage={"outputTokens": 5000})]
+    result = asyncio.run(quiet(ask, limits={"output_tokens": 5000}).invoke_async("Go."))
+    assert result.stop_reason == "limit_output_tokens"
 
 
 @pytest.mark.parametrize("grouped", [False, True])

@@ -73,7 +73,7 @@ def test_what_leaves_is_summarised_once_and_counted(bedrock, stored):
 def test_a_limit_in_mid_summary_is_a_stop_reason(bedrock):
     agent = Agent(messages=turns(20), conversation_manager=SummarizingConversationManager(max_tokens=1000))
     bedrock.script += ["Summary."]
-    assert agent("Next.", limits={"turns": 1}).stop_reason == "limit_turns"
+    assert agent("Next.", limits={"total_tokens": 1}).stop_reason == "limit_total_tokens"
 
 
 def test_a_blocked_summary_does_not_end_the_session(bedrock):

@@ -1,6 +1,6 @@
 import pytest
 
-from sennit import Agent
+from sennit import Agent, tool
 from sennit import hooks as h
 from sennit.errors import ModelError
 from sennit_cli.standins.bedrock import Failure, Reply, tool_use
@@ -120,3 +120,33 @@ def test_a_call_with_broken_arguments_has_only_its_after_event(call):
     events = []
     call(echo, '{"te', hooks=[On([h.BeforeToolCallEvent, h.AfterToolCallEvent], events.append)])
     assert [(type(e), e.selected_tool.tool_name) for e in events] == [(h.AfterToolCallEvent, "echo")]
+
+
+@pytest.mark.parametrize(
+    ("chosen", "outcome"),
+    [(tool(name="safe")(lambda: "safe"), ("success", "safe")), (None, ("error", "Cancelled."))],
+)
+def test_a_hook_can_choose_another_tool_or_none(call, chosen, outcome):
+    hook = On([h.BeforeToolCallEvent], lambda event: setattr(event, "selected_tool", chosen))
+
+    assert call(tool(name="risky")(lambda: "risky"), hooks=[hook]) == outcome
+
+
+@pytest.mark.parametrize(
+    ("kind", "field"),
+    [
+        (h.AfterToolCallEvent, "selected_tool"),
+        (h.AfterToolCallEvent, "exception"),
+        (h.AfterModelCallEvent, "stop_response"),
+        (h.AfterModelCallEvent, "retry"),
+        (h.AfterInvocationEvent, "result"),
+        (h.BeforeToolCallEvent, "invocation_state"),
+        (h.BeforeModelCallEvent, "attempt"),
+        (h.MessageAddedEvent, "message"),
+    ],
+)
+def test_setting_a_field_that_has_no_effect_raises(call, kind, field):
+    hook = On([kind], lambda event: setattr(event, field, None))
+
+    with pytest.raises(AttributeError, match=f"Setting {field} of a {kind.__name__} has no effect"):
+        call(tool(name="any")(lambda: "done"), hooks=[hook])

@@ -89,4 +89,5 @@ def test_every_recorded_stream(providers, recordings, provider, piece):
             assert use == {"toolUseId": call_id or use["toolUseId"], "name": name, "input": given}, path.name
         assert result.stop_reason == ("limit_turns" if calls else "end_turn"), path.name
         usage = result.metrics.accumulated_usage
-        assert (usage["totalTokens"], usage["outputTokens"]) == tokens, path.name
+        counted = (usage["totalTokens"], usage["outputTokens"])
+        assert counted == tokens if any(tokens) else all(counted), path.name  # Without a count, an estimate.

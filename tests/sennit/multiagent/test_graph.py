@@ -66,7 +66,7 @@ def test_a_loop_runs_until_its_condition_ends_it(cast):
 
 
 @pytest.mark.parametrize(
-    ("most", "reason", "asked"), [(3, "limit_node_executions", 3), (99, "limit_turns", 5)]
+    ("most", "reason", "asked"), [(3, "limit_node_executions", 3), (99, "limit_turns", 10)]
 )
 def test_an_endless_loop_is_bounded(cast, most, reason, asked):
     builder = builder_of(map(cast, "ab"), "ab", "ba").set_entry_point("a").set_max_node_executions(most)
@@ -92,8 +92,9 @@ def test_trying_again_after_a_failure_runs_only_what_is_left(cast, tmp_path):
 
 
 def test_going_on_after_a_limit_keeps_the_finished_nodes(cast):
-    graph = builder_of(map(cast, "abc"), "ab", "bc").build(limits={"turns": 2})
-    assert graph("Go.").stop_reason == "limit_turns"
+    graph = builder_of(map(cast, "abc"), "ab", "bc").build(limits={"output_tokens": 5000})
+    cast.replies["b"] += [Reply("b says so.", usage={"outputTokens": 5000})]
+    assert graph("Go.").stop_reason == "limit_output_tokens"
     assert (str(graph()), cast.counts) == ("c says so.", {"a": 1, "b": 1, "c": 1})
     assert "b says so." in cast.heard["c"][0]
 

@@ -23,7 +23,7 @@ def test_it_ends_when_an_agent_answers(cast):
     [
         ({"max_handoffs": 2}, "limit_handoffs", 3),
         ({"max_iterations": 2}, "limit_iterations", 2),
-        ({"limits": {"turns": 4}}, "limit_turns", 4),
+        ({"limits": {"turns": 4}}, "limit_turns", 8),
     ],
 )
 def test_endless_handoffs_are_bounded(cast, options, reason, asked):

@@ -104,7 +104,7 @@ def serve():
         stack = LocalStack(
             ROOT,
             settings=settings,
-            agents=Path(__file__).with_name(agents),
+            agents=Path(__file__).parent / agents,
             secrets={"GOOGLE_MAPS_API_KEY": KEY},
             data=data,
             env={"SENNIT_LEASE_SECONDS": str(lease_seconds), **(env or {})},

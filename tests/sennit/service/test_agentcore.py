@@ -35,9 +35,11 @@ def touch(name: str) -> str:
 @tool
 def key() -> str:
     """Quotes a secret."""
+    print("Printing", secret("SHOP_KEY"), flush=True)
     return "It is " + secret("SHOP_KEY")
 
-AGENTS = {"other": lambda: Agent(), "clerk": lambda: Agent(tools=[touch, key])}
+CLERK = Agent(tools=[touch, key])  # Built on import, it still gets the stage's model.
+AGENTS = {"other": lambda: Agent(), "clerk": lambda: CLERK}
 '''
 
 
@@ -131,11 +133,12 @@ def test_a_listed_tool_waits_for_an_answer(served, bedrock, post, response, runs
     assert post(reply).status_code == 409
 
 
-def test_secrets_are_read_and_redacted_and_limits_hold(bedrock, post):
+def test_secrets_are_read_and_redacted_and_limits_hold(bedrock, post, served):
     bedrock.script += [calls("key") for _ in range(5)]
     reply = post({"prompt": "Go on.", "stream": True})
     assert "It is [redacted]" in reply.text
     assert KEY not in reply.text
+    assert "Printing [redacted]" in (served.folder / "printed.txt").read_text()
     assert len(bedrock.script) == 2
     assert "turns" in events(reply)[-1]["result"]["stop_reason"]
 

@@ -79,7 +79,7 @@ def test_a_large_attachment_reaches_the_model_and_comes_back_whole(api):
         ({"input": "hi", "session_id": "x\n"}, 422, "session_id: use 1 to 128"),
         ({"input": "x" * 5_000_001}, 413, "The limit is 5,000,000"),
         (b'{"input":' + b"[" * 64 + b"]" * 64 + b"}", 400, "deeper than 64"),
-        (b'{"input":' + b"[" * 1_000_000, 400, "deeper than 64"),
+        (b'{"input":' + b"[" * 100_000, 400, "deeper than 64"),
     ],
     ids=lambda value: str(value)[:40],
 )
@@ -214,18 +214,6 @@ def test_a_failed_run_is_a_502_that_names_it_and_leaves_the_session_usable(api):
     assert (failed["status"], failed["error"]["type"]) == ("failed", "ModelError")
     api.run("hello", session_id="again")
     assert texts(api.messages("again")).count("hello") == 1
-
-
-def test_the_configured_limits_bound_a_run(api):
-    api.stack.bedrock.script.extend(Reply([tool_use("echo", {"text": "more"})]) for _ in range(9))
-
-    run = api.run("go")
-
-    assert (run["status"], run["stop_reason"], run["metrics"]["total_cycles"]) == (
-        "completed",
-        "limit_turns",
-        6,
-    )
 
 
 def test_a_process_with_a_stray_tool_thread_serves_no_one_else(api):

@@ -322,7 +322,8 @@ def test_errors_of_tools_and_of_runs_are_redacted(api, key):
     client = Client(api).start(agent="broken")
 
     assert "bad key [redacted]" in client.events("TOOL_CALL_RESULT")[0]["content"]
-    assert client.last == {"type": "RUN_ERROR", "message": "bad key [redacted]", "code": "RuntimeError"}
+    assert (client.last["type"], client.last["code"]) == ("RUN_ERROR", "AgentError")
+    assert any("RuntimeError: bad key [redacted]" in item for item in api.stored())
     assert key not in json.dumps(client.frames) + "".join(api.stored())
 
 

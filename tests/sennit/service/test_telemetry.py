@@ -6,6 +6,7 @@ from urllib.parse import quote_plus
 
 import pytest
 
+from sennit_cli.local.gateway import DEFAULT_CALLER
 from sennit_cli.standins.bedrock import Failure
 
 
@@ -78,10 +79,10 @@ def test_no_prompt_or_result_is_logged_or_traced(api):
         '/tool echo {"text": "confidential"}\n/tool delegate {"task": "confidential"}\n/tool confidential {}'
     )
     problem = api.post("/v1/runs", input="confidential", agent="broken").json()
-    failed = api.get(f"/v1/runs/{problem['run_id']}").json()
+    failed = api.other(DEFAULT_CALLER).get(f"/v1/runs/{problem['run_id']}").json()
 
     assert "confidential" in run["output"]["text"]
-    assert "confidential" in failed["error"]["message"]
+    assert "confidential" in failed["error"]["detail"]
     assert "confidential" not in everything_but_the_store(api, run) + everything_but_the_store(api, failed)
 
 

@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 
 from aws_lambda_powertools.event_handler import APIGatewayRestResolver, Response
 from aws_lambda_powertools.event_handler.exceptions import NotFoundError
+from aws_lambda_powertools.event_handler.middlewares import NextMiddleware
 from aws_lambda_powertools.event_handler.openapi.exceptions import RequestValidationError
 
 from sennit.messages import dumps
@@ -16,12 +17,21 @@ from sennit.service.api.replies import caller, described, reply
 from sennit.service.api.security import add_security
 from sennit.service.callers import caller_of
 from sennit.service.deployment import deployment
-from sennit.service.inputs import header, invalid, read_json, split_path
+from sennit.service.inputs import check_query, header, invalid, read_json, split_path
 from sennit.service.problems import Problem, as_problem
 
 app = APIGatewayRestResolver(enable_validation=True)
 app.include_router(runs.router)
 app.include_router(sessions.router)
+
+
+def _known_parameters_only(app: APIGatewayRestResolver, then: NextMiddleware) -> Response[Any]:
+    known = [parameter.alias for parameter in app.context["_route"].dependant.query_params]
+    check_query(app.current_event.raw_event, known)
+    return then(app)
+
+
+app.use([_known_parameters_only])
 
 
 @app.get(

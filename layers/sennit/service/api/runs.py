@@ -12,6 +12,7 @@ from sennit.service.admission import admit
 from sennit.service.api.replies import Cursor, Key, Limit, Owner, caller, described, reply
 from sennit.service.budget import seconds_until_reset
 from sennit.service.control import cancel, resume
+from sennit.service.failures import in_words
 from sennit.service.inputs import ResumeRequest, RunRequest, split_path
 from sennit.service.problems import Problem, not_found
 from sennit.service.records import LIVE, Run, Session
@@ -53,7 +54,7 @@ def resume_run(run_id: str, request: ResumeRequest, key: Key = None) -> Response
 )
 def cancel_run(run_id: str) -> Response[Any]:
     run = cancel(caller().visible_run(run_id).id)
-    return reply(run.view(), 202 if run.status in LIVE else 200)
+    return reply(caller().view(run), 202 if run.status in LIVE else 200)
 
 
 @router.get(
@@ -69,8 +70,10 @@ def list_runs(
     limit: Limit = 25,
 ) -> Response[Any]:
     if session_id:
-        return reply(listing.runs_of(Session(caller().reading(owner), session_id), cursor, limit))
-    return reply(listing.runs(caller().reading(owner), cursor, limit))
+        return reply(
+            listing.runs_of(Session(caller().reading(owner), session_id), cursor, limit, caller().view)
+        )
+    return reply(listing.runs(caller().reading(owner), cursor, limit, caller().view))
 
 
 @router.get(
@@ -80,7 +83,7 @@ def list_runs(
     responses=described(http200=("The run.", outputs.Run)),
 )
 def get_run(run_id: str) -> Response[Any]:
-    return reply(caller().visible_run(run_id).view())
+    return reply(caller().view(caller().visible_run(run_id)))
 
 
 def _answer(run: Run, *, wait: bool) -> Response[Any]:
@@ -96,7 +99,7 @@ def _answer(run: Run, *, wait: bool) -> Response[Any]:
             raise not_found("run")
         run = found
 
-    view = run.view()
+    view = caller().view(run)
     if run.status in LIVE:
         context = router.current_event.raw_event["requestContext"]
         base = split_path(context.get("path", ""))[0]
@@ -105,7 +108,7 @@ def _answer(run: Run, *, wait: bool) -> Response[Any]:
         wait_seconds = {"ModelThrottledError": 30, "BudgetExceeded": seconds_until_reset()}.get(error["type"])
         raise Problem(
             429 if wait_seconds else 502,
-            f"Run {run.id} failed: {error['message']}",
+            f"Run {run.id} failed: {in_words(error)}",
             headers={"Retry-After": str(wait_seconds)} if wait_seconds else {},
             run_id=run.id,
             session_id=run.session_id,

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from sennit.messages import Block, Event, Message, blocks_of, dumps, text_of
+from sennit.service.deployment import deployment
+from sennit.service.failures import in_words
 from sennit.service.records import Run
 
 MEDIA_TYPES = {
@@ -30,9 +32,9 @@ def started(run: Run) -> Event:
 
 
 def ended(run: Run) -> Event:
-    view = run.view()
-    if view["error"]:
-        return {"type": "RUN_ERROR", "message": view["error"]["message"], "code": view["error"]["type"]}
+    view = run.view(for_operator=run.caller in deployment().settings.auth.operators)
+    if error := view["error"]:
+        return {"type": "RUN_ERROR", "message": in_words(error), "code": error["type"]}
     outcome: dict[str, Any] = {"type": "cancelled" if run.status == "cancelled" else "success"}
     if run.status == "interrupted":
         outcome = {"type": "interrupt", "interrupts": [_interrupt(**each) for each in view["interrupts"]]}

@@ -2,12 +2,12 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Self
 
 from sennit.messages import Event
 from sennit.service.events import store
-from sennit.service.lease import Lease
+from sennit.service.lease import Lease, LeaseLost
+from sennit.service.telemetry.logs import log_exception
 from sennit.session.table import Write
 
 Listener = Callable[[store.Position, Event], None]
@@ -53,7 +53,7 @@ class EventWriter:
 
     def _keep_writing(self) -> None:
         while not self._done.wait(_BATCH_SECONDS):
-            with suppress(Exception):  # The run's own writes report a broken store or a lost lease.
+            try:
                 if self._sealed:
                     first, events = self._sealed[0]
                     writes = [store.batch(self._lease.run, first, events, self._expires)]
@@ -62,3 +62,7 @@ class EventWriter:
                 if writes:
                     self._lease.write({}, writes)
                     self._sealed.clear()
+            except LeaseLost:  # The run has been told.
+                return
+            except Exception as error:  # They are sent again with the next batch.
+                log_exception("events not stored", error)

@@ -13,7 +13,15 @@ from sennit.service.callers import caller_of
 from sennit.service.deployment import deployment
 from sennit.service.events.reader import Reader
 from sennit.service.events.store import Position
-from sennit.service.inputs import RunRequest, header, idempotency_key, parse, read_json, split_path
+from sennit.service.inputs import (
+    RunRequest,
+    check_query,
+    header,
+    idempotency_key,
+    parse,
+    read_json,
+    split_path,
+)
 from sennit.service.lease import Lease
 from sennit.service.problems import MEDIA_TYPE, Problem, as_problem
 from sennit.service.records import LIVE
@@ -55,13 +63,17 @@ def handler(event: dict[str, Any], context: Any) -> Iterator[bytes]:
 
 def _route(event: dict[str, Any]) -> tuple[Reader, Lease | None, RunAgentInput | None]:
     caller, path = caller_of(event), split_path(event["path"])[1]
+    check_query(event, [])
     route = f"{event['httpMethod']} {path.rstrip('/')}"
     if found := re.fullmatch(r"POST /v1/agents/([^/]+)/ag-ui", route):
         thread = parse(RunAgentInput, read_json(event))
         return *threads.begin(caller.id, unquote(found[1]), thread), thread
     after = _last_event_id(event)
     if route == "POST /v1/runs/stream":
-        run, lease = admit(caller.id, parse(RunRequest, read_json(event)), idempotency_key(event), hold=True)
+        request = parse(RunRequest, read_json(event))
+        if request.background:
+            raise Problem(422, "background: a stream cannot answer at once. Send this to POST /v1/runs.")
+        run, lease = admit(caller.id, request, idempotency_key(event), hold=True)
     elif found := re.fullmatch(r"GET /v1/runs/([^/]+)/events", route):
         run, lease = caller.visible_run(found[1]), None
     else:

@@ -19,9 +19,11 @@ from sennit.service.records import Run
 from sennit.service.telemetry.logs import logger
 from sennit.service.telemetry.metrics import Tally
 from sennit.service.telemetry.tracing import OPEN, close, recorder
+from sennit.threads import inherited
 
-_AGENT_DEPTH: ContextVar[int] = ContextVar("sennit_agent_depth", default=0)
+_AGENT_DEPTH: ContextVar[int] = inherited("sennit_agent_depth", 0)
 """How many subsegments are open down to the current agent's."""
+_AGENT: ContextVar[Any] = ContextVar("sennit_traced_agent", default=None)
 
 
 class RunTelemetry:
@@ -63,7 +65,7 @@ class RunTelemetry:
 
     def register_hooks(self, registry: HookRegistry, **kwargs: Any) -> None:
         registry.add_callback(BeforeInvocationEvent, self._before_agent)
-        registry.add_callback(AfterInvocationEvent, lambda event: _end_below(_AGENT_DEPTH.get() - 1))
+        registry.add_callback(AfterInvocationEvent, self._after_agent)
         registry.add_callback(BeforeModelCallEvent, self._before_model)
         registry.add_callback(AfterModelCallEvent, self._after_model)
         registry.add_callback(BeforeToolCallEvent, lambda event: self._begin(f"tool {_tool_name(event)}"))
@@ -72,6 +74,11 @@ class RunTelemetry:
     def _before_agent(self, event: BeforeInvocationEvent) -> None:
         self._begin(f"agent {event.agent.name or ''}".strip())
         _AGENT_DEPTH.set(len(OPEN.get()))
+        _AGENT.set(event.agent)
+
+    def _after_agent(self, event: AfterInvocationEvent) -> None:
+        if _AGENT.get() is event.agent:  # Not if its own before-hook raised, ahead of ours.
+            _end_below(_AGENT_DEPTH.get() - 1)
 
     def _before_model(self, event: BeforeModelCallEvent) -> None:
         if event.attempt == 1:
@@ -82,10 +89,11 @@ class RunTelemetry:
     def _after_model(self, event: AfterModelCallEvent) -> None:
         subsegment = OPEN.get()[-1]
         details: dict[str, Any] = {"error_type": type(event.exception).__name__}
+        if event.usage["totalTokens"]:
+            self.tally.add("InputTokens", event.usage["totalTokens"] - event.usage["outputTokens"])
+            self.tally.add("OutputTokens", event.usage["outputTokens"])
         if reply := event.stop_response:
             details = {"stop_reason": reply.stop_reason, **reply.usage}
-            self.tally.add("InputTokens", reply.usage["totalTokens"] - reply.usage["outputTokens"])
-            self.tally.add("OutputTokens", reply.usage["outputTokens"])
         elif isinstance(event.exception, ModelThrottledError):
             self.tally.add("ModelThrottles")
             subsegment.add_throttle_flag()

@@ -10,8 +10,9 @@ from functools import cache
 from typing import Any
 
 from sennit.redaction import redact
+from sennit.threads import inherited
 
-OPEN: ContextVar[tuple[Any, ...]] = ContextVar("sennit_subsegments", default=())
+OPEN: ContextVar[tuple[Any, ...]] = inherited("sennit_subsegments", ())
 """The open subsegments, innermost last. X-Ray keeps them by thread, which would cut tools off from their cycle."""
 
 

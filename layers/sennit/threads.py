@@ -1,0 +1,58 @@
+"""Carries a run into the threads that its tools start, so that its approvals, limits and deadline hold there too.
+
+Python gives a new thread, and a job in a thread pool, none of its starter's context variables. This wraps the two
+public methods that start such work. They pass on Sennit's own variables and no others, and only inside a run.
+"""
+
+import threading
+from collections.abc import Callable
+from contextvars import Context, ContextVar
+from functools import cache, partial
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+Values = dict[ContextVar[Any], Any]
+
+_DEFAULTS: Values = {}
+
+
+def inherited(name: str, default: T) -> ContextVar[T]:
+    """A context variable that follows work into threads and thread pools."""
+    variable = ContextVar(name, default=default)
+    _DEFAULTS[variable] = default
+    return variable
+
+
+@cache
+def follow_threads() -> None:
+    """From now on, inherited variables follow work into threads."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    start, submit = threading.Thread.start, ThreadPoolExecutor.submit
+
+    def start_in_run(thread: threading.Thread) -> None:
+        if values := _current():
+            thread.run = partial(_call_with, values, thread.run)  # type: ignore[method-assign]
+        start(thread)
+
+    def submit_in_run(pool: ThreadPoolExecutor, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        if not (values := _current()):
+            return submit(pool, job, *args, **kwargs)
+        # The job belongs to this run. A thread that the pool starts for it goes on to serve other runs.
+        return Context().run(submit, pool, partial(_call_with, values, job), *args, **kwargs)
+
+    threading.Thread.start = start_in_run  # type: ignore[method-assign, assignment]
+    ThreadPoolExecutor.submit = submit_in_run  # type: ignore[method-assign, assignment]
+
+
+def _current() -> Values:
+    return {each: value for each, default in _DEFAULTS.copy().items() if (value := each.get()) != default}
+
+
+def _call_with(values: Values, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+    tokens = [variable.set(value) for variable, value in values.items()]
+    try:
+        return function(*args, **kwargs)
+    finally:
+        for token in tokens:
+            token.var.reset(token)
