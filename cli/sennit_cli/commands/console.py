@@ -14,14 +14,17 @@ def console(stage: str, port: int) -> None:
 
     Its requests go to the stage with your credentials. For the local stack, `sennit dev` serves the console.
     """
+    import secrets
+
     from sennit_cli import target
     from sennit_cli.console.proxy import start_proxy
 
+    token = secrets.token_urlsafe(24)
     with (
         target.api(stage) as client,
-        closing(start_proxy(client, stage, port)) as proxy,
+        closing(start_proxy(client, stage, token, port)) as proxy,
         suppress(KeyboardInterrupt),
     ):
-        click.echo(f"The console of stage {stage} is at {proxy.url}/")
-        click.echo("Until you press Ctrl-C, programs on this machine can call the stage as you through it.")
+        click.echo(f"The console of stage {stage} is at {proxy.url}/#token={token}")
+        click.echo("Keep that link to yourself: it acts as you until you press Ctrl-C.")
         threading.Event().wait()

@@ -1,6 +1,7 @@
 """Serves the console on loopback, and forwards its API calls to a deployed stage with the developer's credentials."""
 
 import re
+import secrets
 from collections.abc import Iterator
 from functools import partial
 from urllib.parse import parse_qsl, unquote
@@ -23,18 +24,24 @@ INERT = (
     ("X-Content-Type-Options", "nosniff"),
 )
 THEN = "If this stays, start `sennit console` again with the new credentials."
+# Not a cookie, which the browser would also send to every other port of this machine.
+TOKEN_HEADER = "Sennit-Console-Token"
+NO_TOKEN = "Open the whole link that `sennit console` printed. Its token is new at each start."
 
 
-def start_proxy(client: Client, stage: str, port: int = 0) -> LoopbackServer:
+def start_proxy(client: Client, stage: str, token: str, port: int = 0) -> LoopbackServer:
+    """Starts a server that gives the page to anybody, and forwards only the requests that carry `token`."""
     try:
-        return LoopbackServer(partial(_answer, client, stage), port=port, body_limit=BODY_LIMIT)
+        return LoopbackServer(partial(_answer, client, stage, token), port=port, body_limit=BODY_LIMIT)
     except OSError as error:
         raise SennitError(f"Cannot listen on port {port}: {error.strerror}. Try another.") from None
 
 
-def _answer(client: Client, stage: str, request: Exchange) -> Reply:
+def _answer(client: Client, stage: str, token: str, request: Exchange) -> Reply:
     if page := serve_page(request, offline=False, stage=stage):
         return page
+    if not secrets.compare_digest(request.headers.get(TOKEN_HEADER, "").encode(), token.encode()):
+        return problem(401, NO_TOKEN)
     path, _, query = request.path.partition("?")
     if not re.fullmatch(r"/v1/[^#]*", path) or {".", ".."} & set(re.split(r"[/\\]", unquote(path))):
         return problem(404, "Only paths under /v1/ are forwarded to the stage.")

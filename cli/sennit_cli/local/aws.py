@@ -2,6 +2,7 @@
 
 import json
 import re
+import secrets
 import sys
 import threading
 import time
@@ -27,6 +28,7 @@ SERVICES = {
 
 REGION = "us-east-1"
 _TARGETS = {"dynamodb": "DynamoDB_20120810", "sqs": "AmazonSQS", "secretsmanager": "secretsmanager"}
+_NO_TOKEN = "The endpoint's URL must end in the local stack's token, which is new at each start."
 
 # moto's state belongs to the process, and its conditional writes are not atomic without a lock.
 _lock = threading.RLock()
@@ -35,6 +37,9 @@ _accounts: set[str] = set()
 
 class LocalAws:
     """Each instance is an account of its own. As on AWS, accounts share the names of buckets.
+
+    `url` ends in a token made at the start, and a request to any other path is refused. The token is in the
+    address because callers sign with keys that we cannot check, such as those of the developer's profile.
 
     Set `intercept` to stand in the wire. It gets the request and `proceed`, which carries the request out and
     returns the reply. It runs outside the lock, and returns that reply, or `request.error(...)`, or None to
@@ -57,8 +62,10 @@ class LocalAws:
             self.account = next(str(n) for n in count(123456789012) if str(n) not in _accounts)
             _accounts.add(self.account)
         self.running = True
+        self._token = secrets.token_hex(16)
         self._server = LoopbackServer(self._answer)
-        self.url = self._server.url
+        self.origin = self._server.url
+        self.url = f"{self.origin}/{self._token}"
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -99,7 +106,7 @@ class LocalAws:
         target = f"{_TARGETS[service]}.{operation}"
         headers = {"x-amz-target": target, "content-type": "application/x-amz-json-1.0"}
         reply = self._perform(
-            AwsRequest(service, "POST", self.url + "/", headers, json.dumps(params).encode())
+            AwsRequest(service, "POST", self.origin + "/", headers, json.dumps(params).encode())
         )
         if reply.status != 200:
             raise SennitError(f"The local {service} refused {operation}: {reply.body.decode()}")
@@ -120,9 +127,12 @@ class LocalAws:
     def _answer(self, exchange: Exchange) -> Reply | None:
         headers = {name.lower(): value for name, value in exchange.headers.items()}
         scope = re.search(r"/([^/]+)/aws4_request", headers.get("authorization", ""))
+        token, path = re.findall(r"^/?([^/?]*)/?(.*)", exchange.path)[0]
         request = AwsRequest(
-            scope[1] if scope else "s3", exchange.command, self.url + exchange.path, headers, exchange.body
+            scope[1] if scope else "s3", exchange.command, f"{self.origin}/{path}", headers, exchange.body
         )
+        if not secrets.compare_digest(token.encode(), self._token.encode()):
+            return request.error("AccessDenied", 403, _NO_TOKEN)
         if request.service not in SERVICES:
             return request.error("UnknownService", 400, f"The local stack has no {request.service}.")
         if intercept := self.intercept:

@@ -45,5 +45,7 @@ def claim(
                 held.enter_context(FileLock(data / "running.lock", blocking=False, thread_local=False))
             except Timeout:
                 raise StackRunning(**json.loads(notice.read_text())) from None
+            notice.unlink(missing_ok=True)
+            notice.touch(mode=0o600)  # It holds the token of the local AWS.
             notice.write_text(json.dumps({**listen(), "model": model, "agents": agents}, default=str))
         yield

@@ -18,8 +18,8 @@ class Resources:
         self.table = settings.stack_name
         self.bucket = f"{settings.stack_name}-{aws.account}"
         self.queues = {name: f"{settings.stack_name}-{name}" for name in (DEAD_LETTERS, *layout.QUEUES)}
-        self.queue_urls = {name: f"{aws.url}/{aws.account}/{self.queues[name]}" for name in layout.QUEUES}
-        self.dead_letters_url = f"{aws.url}/{aws.account}/{self.queues[DEAD_LETTERS]}"
+        self.queue_urls = {name: f"{aws.origin}/{aws.account}/{self.queues[name]}" for name in layout.QUEUES}
+        self.dead_letters_url = f"{aws.origin}/{aws.account}/{self.queues[DEAD_LETTERS]}"
 
     def create(self, secrets: dict[str, str]) -> None:
         self._create_table()

@@ -16,6 +16,8 @@ from sennit_cli.local.loopback import LoopbackServer, Reply
 from tests.cli.test_stage import OUTPUT, STACK
 from tests.sennit.client.test_signing_in import signed_by
 
+TOKEN = {"Sennit-Console-Token": "made-at-launch"}
+
 
 @pytest.fixture
 def proxy():
@@ -24,7 +26,7 @@ def proxy():
         def start(url, **sign_in):
             sign_in = sign_in or {"boto_session": boto3.Session("KEY", "secret", "session-token")}
             client = held.enter_context(Client(f"{url}/prod", region="eu-west-1", **sign_in))
-            return held.enter_context(closing(start_proxy(client, "prod"))).url
+            return held.enter_context(closing(start_proxy(client, "prod", *TOKEN.values()))).url
 
         yield start
 
@@ -44,10 +46,10 @@ def stage(serve):
 
 def test_requests_are_signed_and_only_the_apis_headers_pass(proxy, stage):
     url, asked = proxy(stage[0]), stage[1]
-    extra = {"Cookie": "a=b", "Sennit-User": "ada", "Origin": url}
+    extra = {"Cookie": "a=b", "Sennit-User": "ada", "Origin": url, **TOKEN}
     headers = extra | {"Idempotency-Key": "k", "Last-Event-ID": "7", "Authorization": "Bearer x"}
     reply = requests.post(f"{url}/v1/runs", json={"input": "東京"}, headers=headers, timeout=30)
-    requests.get(f"{url}/v1/sessions/a%3Ab", {"caller": "jwt:https://x/#a b+c*"}, timeout=30)
+    requests.get(f"{url}/v1/sessions/a%3Ab", {"caller": "jwt:https://x/#a b+c*"}, headers=TOKEN, timeout=30)
     assert [signed_by(request, "secret")[0] for request in asked] == ["KEY", "KEY"]
     assert (asked[0].path, asked[0].json) == ("/prod/v1/runs", {"input": "東京"})
     assert (asked[0].headers["Idempotency-Key"], asked[0].headers["Last-Event-ID"]) == ("k", "7")
@@ -60,7 +62,7 @@ def test_requests_are_signed_and_only_the_apis_headers_pass(proxy, stage):
 def test_a_token_is_sent_and_the_page_is_served_here(proxy, stage):
     url = proxy(stage[0], token="jwt")
     assert "<html" in requests.get(url, timeout=30).text
-    requests.get(f"{url}/v1/agents", headers={"Sec-Fetch-Site": "same-origin"}, timeout=30)
+    requests.get(f"{url}/v1/agents", headers={"Sec-Fetch-Site": "same-origin", **TOKEN}, timeout=30)
     assert [request.headers["Authorization"] for request in stage[1]] == ["Bearer jwt"]
 
 
@@ -71,14 +73,16 @@ def test_a_token_is_sent_and_the_page_is_served_here(proxy, stage):
         ("/v1/agents", {"Origin": "http://localhost:3000"}, 403),
         ("/v1/agents", {"Sec-Fetch-Site": "cross-site"}, 403),
         ("/v1/agents", {"Sec-Fetch-Site": "same-site"}, 403),
+        ("/v1/agents", {"Sennit-Console-Token": ""}, 401),
+        ("/v1/agents", {"Sennit-Console-Token": "made-at-launch-é"}, 401),
         ("/other", {}, 404),
         ("/v1/../other", {}, 404),
         ("/v1/%2e%2E/other", {}, 404),
     ],
 )
-def test_other_sites_and_other_paths_never_reach_the_stage(proxy, stage, path, headers, status):
+def test_other_sites_programs_and_paths_never_reach_the_stage(proxy, stage, path, headers, status):
     with closing(HTTPConnection(proxy(stage[0]).removeprefix("http://"))) as connection:
-        connection.request("GET", path, headers=headers)
+        connection.request("GET", path, headers=TOKEN | headers)
         with connection.getresponse() as reply:
             assert (reply.status, stage[1]) == (status, [])
 
@@ -92,9 +96,9 @@ def test_an_event_arrives_before_the_next_is_written(proxy):
 
     reply = Reply(200, [("Content-Type", "text/event-stream")], stream=events())
     with closing(LoopbackServer(lambda request: reply)) as stage:
-        pieces = requests.get(f"{proxy(stage.url)}/v1/runs/r/events", stream=True, timeout=30).iter_content(
-            None
-        )
+        pieces = requests.get(
+            f"{proxy(stage.url)}/v1/runs/r/events", headers=TOKEN, stream=True, timeout=30
+        ).iter_content(None)
         assert next(pieces) == b"data: 1\n\n"
         seen.set()
         assert list(pieces) == [b"data: 2\n\n"]
@@ -102,7 +106,7 @@ def test_an_event_arrives_before_the_next_is_written(proxy):
 
 def test_a_refusal_names_the_fix_and_not_the_session_token(proxy, serve):
     url = proxy(serve(lambda request: Response(r'{"message": "Expired.\n\nsession-token"}', 403)))
-    reply = requests.get(f"{url}/v1/agents", timeout=30)
+    reply = requests.get(f"{url}/v1/agents", headers=TOKEN, timeout=30)
     assert (reply.status_code, reply.headers["Content-Type"]) == (403, "application/problem+json")
     assert "aws sso login" in reply.json()["detail"]
     assert "session-token" not in reply.text
@@ -110,7 +114,9 @@ def test_a_refusal_names_the_fix_and_not_the_session_token(proxy, serve):
 
 def test_credentials_that_cannot_be_had_name_the_fix(proxy, stage, monkeypatch):
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
-    reply = requests.get(f"{proxy(stage[0], boto_session=boto3.Session())}/v1/agents", timeout=30)
+    reply = requests.get(
+        f"{proxy(stage[0], boto_session=boto3.Session())}/v1/agents", headers=TOKEN, timeout=30
+    )
     assert (reply.status_code, stage[1]) == (401, [])
     assert "aws sso login" in reply.json()["detail"]
 
@@ -123,7 +129,10 @@ def test_the_command_finds_the_stage_and_signs_for_it(stage, serve, tmp_path, mo
     command = [sys.executable, "-m", "sennit_cli", "console", "--stage", "prod", "--port", "0"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as console:
         try:
-            assert requests.get(f"{console.stdout.readline().split()[-1]}v1/agents", timeout=30).ok
+            url, token = console.stdout.readline().split()[-1].split("#token=")
+            assert token not in requests.get(url, timeout=30).text
+            assert (requests.get(f"{url}v1/agents", timeout=30).status_code, stage[1]) == (401, [])
+            assert requests.get(f"{url}v1/agents", headers=dict.fromkeys(TOKEN, token), timeout=30).ok
         finally:
             console.terminate()
     assert signed_by(stage[1][0], os.environ["AWS_SECRET_ACCESS_KEY"])[0] == os.environ["AWS_ACCESS_KEY_ID"]

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from threading import Event
 
 import pytest
@@ -7,7 +8,7 @@ from botocore.exceptions import ClientError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sennit_cli.local.aws import LocalAws
+from sennit_cli.local.aws import LocalAws, local_client
 
 
 @pytest.fixture(scope="module")
@@ -204,3 +205,14 @@ def test_instances_share_nothing_and_leave_nothing(db):
 
 def test_a_web_page_cannot_reach_it(aws):
     assert requests.get(aws.url, headers={"Host": "rebound.example"}).status_code == 403
+
+
+@pytest.mark.parametrize(
+    ("service", "call"), [("secretsmanager", "list_secrets"), ("s3", "list_buckets"), ("sns", "list_topics")]
+)
+def test_a_program_without_this_starts_token_is_refused(aws, service, call):
+    with LocalAws() as other:
+        stale = other.url.replace(other.origin, aws.origin)
+    for url in (aws.origin, stale, aws.url[:-1], f"{aws.url}0"):
+        with closing(local_client(service, url)) as client, pytest.raises(ClientError, match="token"):
+            getattr(client, call)()

@@ -220,6 +220,7 @@ def test_a_second_stack_is_told_where_the_first_runs(project, tmp_path):
         with pytest.raises(StackRunning) as caught, LocalStack(project, data=tmp_path, model="bedrock"):
             pass
         running = caught.value
+        assert (tmp_path / "running.json").stat().st_mode & 0o077 == 0
         assert (running.url, running.model, running.agents) == (first.url, None, tmp_path / "mine.py")
 
 
