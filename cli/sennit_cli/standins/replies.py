@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from .tokens import count_tokens
+
 Json = dict[str, Any]
 DELTA_LENGTH = 12
 
@@ -65,7 +67,9 @@ class Reply:
         parts = [self.content] if isinstance(self.content, str) else self.content
         blocks = [{"text": part} if isinstance(part, str) else part for part in parts]
         usual_reason = "tool_use" if any("toolUse" in block for block in blocks) else "end_turn"
-        usage = {"inputTokens": _tokens(request), "outputTokens": _tokens(blocks)} | (self.usage or {})
+        usage = {"inputTokens": count_tokens(request), "outputTokens": count_tokens(blocks)} | (
+            self.usage or {}
+        )
         return {
             "output": {"message": {"role": "assistant", "content": blocks}},
             "stopReason": self.stop_reason or usual_reason,
@@ -128,7 +132,3 @@ def _deltas(block: Json) -> list[Json]:
 
 def _pieces(text: str) -> list[str]:
     return [text[at : at + DELTA_LENGTH] for at in range(0, len(text), DELTA_LENGTH)] or [""]
-
-
-def _tokens(value: object) -> int:
-    return len(json.dumps(value, ensure_ascii=False)) // 4 + 1

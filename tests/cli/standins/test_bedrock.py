@@ -106,3 +106,29 @@ def test_raw_frames_are_replayed(bedrock, client):
 def test_a_recorded_stream_is_replayed(bedrock, client, recordings):
     bedrock.script.append((recordings / "bedrock-stream" / "stream-0.bin").read_bytes())
     assert "Paris" in "".join(delta["text"] for delta in deltas(stream(client)))
+
+
+def document(kind, data):
+    return {"document": {"format": kind, "name": "report", "source": {"bytes": data}}}
+
+
+@pytest.mark.parametrize("in_result", [False, True])
+@pytest.mark.parametrize(
+    ("block", "tokens"),
+    [
+        ({"image": {"format": "jpeg", "source": {"bytes": b"\xff\xd8\xff" + bytes(1_800_000)}}}, 1600),
+        (document("pdf", b"%PDF-1.4 /Type /Pages /Type /Page /Type/Page " + bytes(3_000_000)), 5000),
+        (document("txt", b"word" * 10_000), 10_000),
+    ],
+    ids=["photo", "pdf", "text"],
+)
+def test_a_file_is_billed_by_what_it_shows(bedrock, client, block, tokens, in_result):
+    request = {**ASK, "messages": [{"role": "user", "content": [{"text": "Read it"}, block]}]}
+    if in_result:
+        result = {"toolResult": {"toolUseId": "a", "content": [block]}}
+        call = {"role": "assistant", "content": [tool_use("read", id="a")]}
+        request["messages"] = [*ASK["messages"], call, {"role": "user", "content": [result]}]
+        request["toolConfig"] = {
+            "tools": [{"toolSpec": {"name": "read", "inputSchema": {"json": {"type": "object"}}}}]
+        }
+    assert tokens < client.converse(**request)["usage"]["inputTokens"] < tokens + 200
