@@ -376,6 +376,9 @@ def test_a_team_streams_its_steps_and_its_answer(api, agent, first, steps):
 
     client.check(ANSWER)
     assert [event["stepName"] for event in client.events("STEP_FINISHED")] == steps
+    assert [event["metadata"] for event in client.events("TOOL_CALL_START")] == [{"node": "plain"}]
+    assert client.events("TOOL_CALL_RESULT")[0]["metadata"] == {"node": "plain", "status": "success"}
+    assert client.events("TEXT_MESSAGE_START")[-1]["metadata"] == {"node": steps[-1]}
 
 
 def test_a_process_with_a_stray_tool_ends_its_reply_and_then_exits(api):

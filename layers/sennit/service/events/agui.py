@@ -110,6 +110,12 @@ def _content(blocks: list[Block]) -> str | list[dict[str, Any]]:
     return parts
 
 
+def _of_node(node: str | None, **metadata: str) -> Event:
+    """An event's `metadata`. Nodes run side by side, so the latest step does not say whose event it is."""
+    metadata |= {"node": node} if node else {}
+    return {"metadata": metadata} if metadata else {}
+
+
 class Translator:
     def __init__(self, run: Run, emit: Callable[[Event], None], history: Callable[[], Event]) -> None:
         self._prefix = f"{run.id[:12]}-{run.epoch}"
@@ -162,7 +168,7 @@ class Translator:
             else:
                 self._emit({"type": "REASONING_START", "messageId": message_id})
             role = "assistant" if kind == "TEXT_MESSAGE" else "reasoning"
-            self._emit({"type": f"{kind}_START", "messageId": message_id, "role": role})
+            self._emit({"type": f"{kind}_START", "messageId": message_id, "role": role, **_of_node(node)})
             self._open, self._unfinished = (kind, message_id, node), True
         if kind == "TEXT_MESSAGE":
             self._said.append(delta)
@@ -186,6 +192,7 @@ class Translator:
         call = {"toolCallId": use["toolUseId"]}
         self._emit(
             {"type": "TOOL_CALL_START", **call, "toolCallName": use["name"], "parentMessageId": self._reply}
+            | _of_node(node)
         )
         self._emit({"type": "TOOL_CALL_ARGS", **call, "delta": dumps(use["input"])})
         self._emit({"type": "TOOL_CALL_END", **call})
@@ -199,7 +206,7 @@ class Translator:
                 self.retract()
         for result in blocks_of(message, "toolResult"):
             body = {"toolCallId": result["toolUseId"], "content": _content(result["content"])}
-            status = {"metadata": {"status": result.get("status", "success")}}
+            status = _of_node(node, status=result.get("status", "success"))
             self._emit(
                 {"type": "TOOL_CALL_RESULT", "messageId": self._new_id(), "role": "tool", **body, **status}
             )
