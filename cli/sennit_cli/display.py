@@ -6,16 +6,20 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from sennit_cli.terminal import printable
+from sennit_cli.terminal import one_line, printable
 
 
 class Display:
     def __init__(self) -> None:
         self._console = Console(soft_wrap=True)
+        self.nodes: dict[str, str] = {}
+        """The node of a graph or swarm that made each tool call, by the call's id."""
         self._tool_names: dict[str, str] = {}
         self._arguments: dict[str, str] = {}
         self._text = ""
         """The message that the terminal ends with, if it ends with one."""
+        self._latest = ""
+        """The last message shown, whatever has followed it."""
         self._retracted = False
         self._empty = True
 
@@ -27,11 +31,13 @@ class Display:
             case {"type": "TEXT_MESSAGE_CONTENT", "delta": delta}:
                 self._write(delta)
             case {"type": "TOOL_CALL_START", "toolCallId": call, "toolCallName": name}:
+                if node := event.get("metadata", {}).get("node"):
+                    self.nodes[call], name = node, f"[{node}] {name}"
                 self._tool_names[call], self._arguments[call] = name, ""
             case {"type": "TOOL_CALL_ARGS", "toolCallId": call, "delta": delta}:
                 self._arguments[call] += delta
             case {"type": "TOOL_CALL_END", "toolCallId": call}:
-                self._line(f"> {self._tool_names[call]} {_spaced(self._arguments[call])}", "cyan")
+                self._line(f"> {self._tool_names[call]} {one_line(_spaced(self._arguments[call]))}", "cyan")
             case {"type": "TOOL_CALL_RESULT", "toolCallId": call, "metadata": {"status": "error"}}:
                 reason = event["content"]
                 if not isinstance(reason, str):
@@ -45,7 +51,9 @@ class Display:
 
     def end(self, run: dict[str, Any]) -> None:
         """The stored answer, unless that has just been shown; then what the run cost."""
-        answer = run["output"]["text"] if run["status"] == "completed" else ""
+        answer = run["output"]["text"] if run["status"] in ("completed", "failed") and run["output"] else ""
+        if run["status"] == "failed":  # A run that a limit stopped keeps its text, and nothing starts again.
+            answer, self._retracted = "" if answer == self._latest else answer, False
         if answer and answer != self._text:
             if self._text:
                 self._line("The answer:", "dim")
@@ -73,7 +81,7 @@ class Display:
                 self._send("\n")
         # A carriage return waits for the next piece, which may make it a plain line end.
         held = "\r" if self._text.endswith("\r") else ""
-        self._text += delta
+        self._latest = self._text = self._text + delta
         self._send(printable((held + delta).removesuffix("\r")))
 
     def end_text(self) -> None:

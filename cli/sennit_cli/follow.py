@@ -8,9 +8,8 @@ from sennit.client import Client, Document, RunStream
 from sennit.errors import SennitError
 from sennit_cli import interrupts
 from sennit_cli.display import Display
+from sennit_cli.endings import shortfall
 from sennit_cli.terminal import printable
-
-ANSWERED = ("end_turn", "stop_sequence", "tool_use", None)
 
 
 class Waiting(click.ClickException):
@@ -29,13 +28,16 @@ def follow(client: Client, stream: RunStream, *, as_json: bool) -> Document:
             if as_json or run["status"] != "interrupted":
                 break
             display.end_text()
-            if not (answers := interrupts.ask(run)):
+            if not (answers := interrupts.ask(run, display.nodes)):
                 break
             run = client.resume(run["id"], answers, background=True)
             if run["status"] == "interrupted" and len(answers) < len(stream.run["interrupts"]):
                 break
     except KeyboardInterrupt:
-        click.echo("\nCancelling the run. Press Ctrl-C again to leave without waiting.", err=True)
+        click.echo(
+            "\nCancelling the run. A running tool finishes first. Press Ctrl-C again to leave without waiting.",
+            err=True,
+        )
         run = client.wait(stream.cancel())
     if as_json:
         click.echo(json.dumps(run, indent=2))
@@ -46,13 +48,13 @@ def follow(client: Client, stream: RunStream, *, as_json: bool) -> Document:
 
 def require_answer(run: Document, stage: str | None, model: str | None) -> None:
     if run["status"] == "failed":
-        raise SennitError(f"Run {run['id']} failed: {run['error']['message']}")
+        raise SennitError(f"Run {run['id']} failed: {shortfall(run)}")
     if run["status"] == "interrupted":
         raise Waiting(printable(_how_to_answer(run, stage, model)))
     if run["status"] != "completed":
         raise SennitError(f"Run {run['id']} was {run['status']}.")
-    if run["stop_reason"] not in ANSWERED:
-        raise SennitError(f"Run {run['id']} stopped before its answer was complete: {run['stop_reason']}.")
+    if why := shortfall(run):
+        raise SennitError(f"Run {run['id']}: {why}")
 
 
 def _how_to_answer(run: Document, stage: str | None, model: str | None) -> str:

@@ -14,11 +14,12 @@ def is_approval(interrupt: dict[str, Any]) -> bool:
     return interrupt["name"] == "approval" and isinstance(reason, dict) and {"tool", "input"} <= reason.keys()
 
 
-def describe(interrupt: dict[str, Any]) -> str:
-    """All of it, however long: a person must see what they agree to."""
+def describe(interrupt: dict[str, Any], nodes: dict[str, str] | None = None) -> str:
+    """All of it, however long: a person must see what they agree to. `nodes` says who made each call."""
     if is_approval(interrupt):
+        node = (nodes or {}).get(str(interrupt["reason"].get("tool_use_id")))
         title, detail = (
-            f"The agent wants to call {interrupt['reason']['tool']} with",
+            f"{f'The node {node}' if node else 'The agent'} wants to call {interrupt['reason']['tool']} with",
             interrupt["reason"]["input"],
         )
     else:
@@ -36,13 +37,13 @@ def value_of(text: str) -> Any:
     return value
 
 
-def ask(run: dict[str, Any]) -> dict[str, Any]:
+def ask(run: dict[str, Any], nodes: dict[str, str] | None = None) -> dict[str, Any]:
     """The answers by id. There are none without a terminal, and none further after Ctrl-D."""
     answers: dict[str, Any] = {}
     if run["status"] != "interrupted" or not (sys.stdin.isatty() and sys.stderr.isatty()):
         return answers
     for interrupt in run["interrupts"]:
-        click.echo(describe(interrupt), err=True)
+        click.echo(describe(interrupt, nodes), err=True)
         approval = is_approval(interrupt)
         line = _read(
             "Allow it? (y, n, or a reason to refuse) " if approval else "Your answer (text or JSON): "

@@ -59,6 +59,7 @@ def show_run(run: dict[str, Any], *, as_json: bool) -> None:
             "tokens": run["usage"].get("totalTokens"),
             "legs": ", ".join(leg["cause"] for leg in run["legs"]),
             "error": run["error"] and f"{run['error']['type']}: {run['error']['message']}",
+            "detail": run["error"] and run["error"].get("detail"),
         }
     )
     if lines := waterfall(run, shutil.get_terminal_size().columns):
@@ -80,9 +81,9 @@ def _block(block: dict[str, Any]) -> str:
         case {"text": str(text)}:
             return text
         case {"json": value}:
-            return json.dumps(value, ensure_ascii=False)
+            return one_line(json.dumps(value, ensure_ascii=False))
         case {"toolUse": use}:
-            return f"> {use['name']} {json.dumps(use['input'], ensure_ascii=False)}"
+            return one_line(f"> {use['name']} {json.dumps(use['input'], ensure_ascii=False)}")
         case {"toolResult": result}:
             mark = "!" if result.get("status") == "error" else "<"
             return " ".join([mark, *map(_block, result["content"])])

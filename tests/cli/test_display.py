@@ -15,7 +15,11 @@ def show(events, answer):
     display = Display()
     for event in events:
         display.event(event)
-    display.end({"status": "completed", "output": {"text": answer}} if answer else {"status": "failed"})
+    display.end(
+        {"status": "completed", "output": {"text": answer}}
+        if answer
+        else {"status": "failed", "output": None}
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -61,3 +65,23 @@ def test_text_stays_text(capsys, text, shown):
 def test_the_last_text_is_the_stored_answer(capsys, events, answer, shown):
     show(events, answer)
     assert capsys.readouterr().out == shown
+
+
+@pytest.mark.parametrize("events", [[], said("So far."), [*said("So far."), SNAPSHOT]])
+def test_a_run_that_a_limit_stopped_shows_its_text_once(capsys, events):
+    display = Display()
+    for event in events:
+        display.event(event)
+    display.end({"status": "failed", "output": {"text": "So far."}})
+    assert capsys.readouterr().out == "So far.\n\n"
+
+
+def test_a_call_shows_its_node_and_its_exact_arguments(capsys):
+    call = [
+        {"type": "TOOL_CALL_START", "toolCallName": "pay", "metadata": {"node": "clerk"}},
+        {"type": "TOOL_CALL_ARGS", "delta": '{"a":1234567890123456789,"b":1.0,"c":"x\u200b\u3164"}'},
+        {"type": "TOOL_CALL_END"},
+    ]
+    show([event | {"toolCallId": "1"} for event in call], None)
+    shown = r'> [clerk] pay {"a": 1234567890123456789, "b": 1.0, "c": "x\u200b\u3164"}'
+    assert capsys.readouterr().out.strip() == shown
