@@ -67,7 +67,12 @@ class Disk:
             self._models.load(self._db)
         table = self._aws.backend("dynamodb").get_table(self._table)
         for (item,) in self._db.execute("SELECT item FROM items"):
-            table.put_item(_decode(item), overwrite=True)
+            attributes = _decode(item)
+            if (
+                "lease_until" in attributes
+            ):  # Its holder ended with the last stack, so nobody need wait for it.
+                attributes["lease_until"] = {"N": "0"}
+            table.put_item(attributes, overwrite=True)
         s3, sqs = self._aws.backend("s3"), self._aws.backend("sqs")
         for key, metadata, body in self._db.execute("SELECT key, metadata, body FROM objects"):
             s3.put_object(self._bucket, key, body, disable_notification=True).set_metadata(_decode(metadata))
@@ -76,7 +81,9 @@ class Disk:
             if queue in self._queues and not self._models.is_foreign(body):
                 self._messages.add((message_id, queue))
                 if queue != "watch" or self._is_still_needed(body):
-                    sqs.send_message(self._queues[queue], body, _decode(attributes)).id = message_id
+                    sqs.send_message(
+                        self._queues[queue], body, _decode(attributes), delay_seconds=0
+                    ).id = message_id
         self._save_messages()
 
     def _is_still_needed(self, watch: str) -> bool:

@@ -1,7 +1,6 @@
 """One process of a function, and the Runtime API that it gets its invocations from."""
 
 import base64
-import json
 import secrets
 import sys
 import threading
@@ -9,10 +8,12 @@ import time
 import uuid
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from sennit.errors import SennitError
+from sennit_cli.local.error_reports import describe, headline
 from sennit_cli.local.loopback import Exchange, LoopbackServer, Reply
 from sennit_cli.local.process import Process
 
@@ -78,7 +79,7 @@ class Instance:
             if path == "invocation/next":
                 return self._next()
             if path == "init/error":
-                self.end(self._error(f"could not start:\n{_describe(request.body)}"))
+                self.end(self._start_error(request.body))
                 return Reply(202)
             invocation = self.invocation
             if not invocation or not path.startswith(f"invocation/{invocation.id}/"):
@@ -87,7 +88,7 @@ class Instance:
             self.invocation = None
             self._function.changed.notify_all()
             if report or path.endswith("/error"):
-                invocation.result.set_exception(self._error(f"failed:\n{_describe(report or request.body)}"))
+                invocation.result.set_exception(self._error(f"failed:\n{describe(report or request.body)}"))
             elif len(request.body) > PAYLOAD_LIMIT:
                 invocation.result.set_exception(self._error("answered with more than Lambda's 6 MB."))
                 return Reply(413, body=b"The response is larger than 6 MB.")
@@ -135,14 +136,15 @@ class Instance:
             self._api.close()
             self._function.retire(self, self.failure)
 
+    def _start_error(self, report: bytes) -> FunctionError:
+        agents = self._function.environment.get("SENNIT_AGENTS")
+        folders = [self._function.folder, *([Path(agents).parent] if agents else [])]
+        whole = self._error(f"could not start:\n{describe(report)}")
+        return FunctionError(f"{headline(report, folders)}\n\n{whole}")
+
     def _error(self, what: str) -> FunctionError:
         return FunctionError(f"The {self._function.name} function {what}")
 
 
 def _is_streamed(request: Exchange) -> bool:
     return request.headers["Lambda-Runtime-Function-Response-Mode"] == "streaming"
-
-
-def _describe(report: bytes) -> str:
-    error = json.loads(report)
-    return f"{''.join(error['stackTrace'])}{error['errorType']}: {error['errorMessage']}"

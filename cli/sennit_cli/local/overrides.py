@@ -3,7 +3,7 @@
 from typing import Any
 
 from sennit.errors import SennitError
-from sennit.models.providers import split_model
+from sennit.models.providers import PROVIDERS, split_model
 from sennit.service.settings import Settings
 from sennit_cli.local.gateway import DEFAULT_CALLER
 
@@ -39,9 +39,9 @@ def with_local_operator(settings: Settings) -> Settings:
     return _changed(settings, auth=settings.auth.model_dump() | {"operators": operators})
 
 
-def offline_endpoints(settings: Settings, url: str) -> dict[str, str]:
+def offline_endpoints(url: str) -> dict[str, str]:
     """Keeps agents that name another provider in code from taking sample weather to a real model."""
-    providers = {split_model(model)[0] for model in settings.extra_models} - {"bedrock"}
+    providers = set(PROVIDERS) - {"bedrock"}
     return {"OLLAMA_HOST" if name == "ollama" else f"{name.upper()}_BASE_URL": url for name in providers}
 
 

@@ -257,5 +257,5 @@ class LocalStack:
             self.google = parts.enter_context(GoogleStandIn())
             variables["AWS_ENDPOINT_URL_BEDROCK_RUNTIME"] = self.bedrock.url
             variables["GOOGLE_MAPS_ENDPOINT"] = self.google.url
-            variables |= offline_endpoints(self.settings, self.bedrock.url)
+            variables |= offline_endpoints(self.bedrock.url)
         return variables

@@ -20,3 +20,4 @@ def test_offline_reaches_no_real_weather_or_model(make_project):
         assert variables["SENNIT_WEATHER"] == "google"
         assert "GOOGLE_MAPS_API_KEY" in stack.settings.secrets
         assert variables["GROQ_BASE_URL"] == variables["OLLAMA_HOST"] == stack.bedrock.url
+        assert variables["OPENAI_BASE_URL"] == stack.bedrock.url  # Though sennit.toml does not name it.
