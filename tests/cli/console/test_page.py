@@ -8,26 +8,12 @@ from playwright.sync_api import expect
 from werkzeug import Response
 
 from sennit_cli.standins.bedrock import Cut, Failure, Reply, Stall, tool_use
+from tests.cli.console.steps import ask, button, ends
 
 pytestmark = pytest.mark.slow
 
 PDF = b"%PDF-1.4\n%%EOF\n"
 COUNTING = " ".join(f"word{number}" for number in range(40))
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def ask(page, text, agent=None):
-    if agent:
-        page.get_by_label("Agent").select_option(agent)
-    page.get_by_label("Message").fill(text)
-    button(page, "Send").click()
-
-
-def ends(page, *statuses):
-    expect(page.locator(".run > summary .chip")).to_have_text(list(statuses))
 
 
 def open_waterfall(page):

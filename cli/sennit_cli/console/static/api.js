@@ -1,40 +1,21 @@
 // The public HTTP API, and nothing else.
 
-import { byId } from "./dom.js";
-
-export class ApiError extends Error {
-  constructor(status, problem) {
-    super(problem.detail || problem.message || `The API answered ${status}.`);
-    this.status = status;
-  }
-}
+import { parse } from "./exact.js";
+import { send } from "./requests.js";
 
 export const isLive = (run) => run.status === "queued" || run.status === "running";
-const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
 
-/** Every request here is safe to repeat, so it is repeated for as long as the server is away. */
-async function send(method, path, { query = {}, body, headers = {}, signal } = {}) {
-  const parameters = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
-  if (body) headers = { "Content-Type": "application/json", "Idempotency-Key": crypto.randomUUID(), ...headers };
-  for (let wait = 0.25; ; wait = Math.min(wait * 2, 4)) {
-    let response;
-    try {
-      const url = `/v1${path}${parameters.size ? `?${parameters}` : ""}`;
-      response = await fetch(url, { method, headers, signal, body: body && JSON.stringify(body) });
-    } catch {
-      signal?.throwIfAborted();
-      byId("unreachable").hidden = false;
-      await pause(wait);
-      continue;
-    }
-    byId("unreachable").hidden = true;
-    if (response.ok) return response;
-    throw new ApiError(response.status, await response.json().catch(() => ({})));
+async function read(response) {
+  const document = parse(await response.text());
+  for (const run of document.items ?? [document]) {
+    // These are calculated with, so they must be plain numbers.
+    for (const field of ["metrics", "legs"]) run[field] &&= JSON.parse(JSON.stringify(run[field]));
   }
+  return document;
 }
 
-export const get = async (path, query, signal) => (await send("GET", path, { query, signal })).json();
-export const post = async (path, body) => (await send("POST", path, { body })).json();
+export const get = (path, query, signal) => send("GET", path, { query, signal, read });
+export const post = (path, body) => send("POST", path, { body, read });
 export const remove = (path, query) => send("DELETE", path, { query });
 
 /** Starts a run. Returns its id, and the response for `follow`. */
@@ -45,21 +26,20 @@ export async function start(body, signal) {
 
 /** A run's events until it ends or is interrupted, over as many connections as that takes. */
 export async function* follow(runId, signal, response) {
-  let last;
-  for (;;) {
+  for (let last; ; response = null) {
+    response ??= await send("GET", `/runs/${runId}/events`, { signal, headers: last ? { "Last-Event-ID": last } : {} });
+    let ended = false;
     try {
-      response ??= await send("GET", `/runs/${runId}/events`, { signal, headers: last ? { "Last-Event-ID": last } : {} });
       for await (const [id, event] of events(response)) {
         last = id ?? last;
+        ended = event.type === "RUN_FINISHED" || event.type === "RUN_ERROR";
         yield event;
       }
-    } catch (error) {
+    } catch {
       signal.throwIfAborted();
-      if (error instanceof ApiError && error.status < 500) throw error;
     }
-    if (!isLive(await get(`/runs/${runId}`, {}, signal))) return;
-    response = null;
-    await pause(0.5);
+    if (ended || !isLive(await get(`/runs/${runId}`, {}, signal))) return;
+    await new Promise((resolve) => setTimeout(resolve, 500));
   }
 }
 
@@ -70,8 +50,9 @@ async function* events(response) {
     const frames = (rest + chunk.value).split("\n\n");
     rest = frames.pop();
     for (const frame of frames) {
-      const data = /^data: (.*)$/m.exec(frame);
-      if (data) yield [/^id: (.*)$/m.exec(frame)?.[1], JSON.parse(data[1])];
+      // Not /^.*$/m, whose lines also end at U+2028.
+      const field = (name) => frame.split("\n").find((line) => line.startsWith(`${name}: `))?.slice(name.length + 2);
+      if (field("data")) yield [field("id"), JSON.parse(field("data"))];
     }
   }
 }

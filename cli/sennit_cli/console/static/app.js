@@ -1,13 +1,17 @@
 // Wires the page together. The address says which session is open, so a reload comes back to it.
 
+import { choose, loadAgents, renewWelcome, welcome } from "./agents.js";
 import * as api from "./api.js";
 import { Composer } from "./composer.js";
 import { Conversation } from "./conversation.js";
-import { byId, el } from "./dom.js";
+import { byId } from "./dom.js";
+import { wireDrawer } from "./drawer.js";
+import { takeToken } from "./requests.js";
 import { Sidebar } from "./sidebar.js";
 
 const root = document.documentElement;
-let agents = [];
+const POLL_SECONDS = root.dataset.stage ? 10 : 2; // A stage bills each request.
+const composer = new Composer(send, failed);
 let conversation;
 let sidebar;
 
@@ -18,75 +22,61 @@ function failed(error) {
 
 function changed() {
   const { session, run, caller } = conversation;
-  const going = Boolean(run);
   byId("title").textContent = session?.title || (location.hash ? "" : "New chat");
   byId("delete").hidden = !session;
-  byId("stop").hidden = !going;
-  byId("send").hidden = going || Boolean(caller);
+  byId("stop").hidden = !run;
+  byId("send").hidden = Boolean(run || caller);
+  byId("send").disabled = conversation.sending;
   byId("prompt").disabled = byId("attach").disabled = byId("agent").disabled = Boolean(caller);
   byId("prompt").placeholder = caller ? `This session belongs to ${caller}` : "Ask anything";
-  const states = { queued: "Waiting to start…", running: "Working…", interrupted: "Your turn" };
-  byId("status").textContent = states[run?.status] ?? "";
-  if (session && agents.some(({ name }) => name === session.agent)) byId("agent").value = session.agent;
+  byId("status").textContent = conversation.status();
+  if (session) choose(session.agent);
   sidebar.load();
 }
 
-function welcome() {
-  const agent = agents.find(({ name }) => name === byId("agent").value);
-  const tools = el("p.tools", {}, agent.tools.map((name) => el("span.chip", {}, name)));
-  byId("conversation").replaceChildren(el("div.welcome", {}, el("h2", {}, agent.name), el("p", {}, agent.description), tools));
-}
-
-async function loadAgents() {
-  const chosen = byId("agent").value;
-  agents = (await api.get("/agents")).items;
-  byId("agent").replaceChildren(...agents.map(({ name }) => el("option", { selected: name === chosen }, name)));
-  if (byId("conversation").querySelector(".welcome")) welcome();
-}
-
-function showMenu(open) {
-  document.body.classList.toggle("menu", open);
-  byId("menu").ariaExpanded = open;
-}
-
 function navigate() {
+  takeToken();
   const place = new URLSearchParams(location.hash.slice(1));
   conversation?.close();
-  conversation = new Conversation(place.get("session") ?? crypto.randomUUID(), place.get("caller"), { changed, failed });
+  conversation = new Conversation(place.get("session"), place.get("caller"), { changed, failed });
+  composer.open(conversation.key);
   byId("problem").hidden = true;
-  showMenu(false);
   changed();
-  if (!place.has("session")) {
-    welcome();
-    return byId("prompt").focus();
-  }
-  const loading = el("p.muted", {}, "Loading…");
-  byId("conversation").replaceChildren(loading);
-  conversation.open(place.get("run")).catch((error) => {
-    loading.remove();
-    failed(error);
-  });
+  conversation.keepUp(place.get("run"));
+  if (place.has("session")) return;
+  welcome();
+  byId("prompt").focus();
 }
 
 async function send(blocks) {
-  byId("problem").hidden = true;
-  byId("status").textContent = "Sending…";
+  const target = conversation;
   try {
-    await conversation.send(blocks, byId("agent").value);
-    history.replaceState(null, "", `#${new URLSearchParams({ session: conversation.id })}`);
+    await target.send(blocks, byId("agent").value);
   } catch (error) {
-    byId("status").textContent = "";
+    if (target !== conversation) throw new Error(`Your last message was not sent, and waits where you wrote it. ${error.message}`);
+    if (!location.hash) welcome();
     throw error;
   }
+  if (target !== conversation) return sidebar.load();
+  history.replaceState(null, "", `#${new URLSearchParams({ session: target.id })}`);
+  composer.rename(target.key);
+}
+
+/** Other tabs, schedules and edits change things too. */
+async function poll() {
+  if (document.hidden || poll.busy) return;
+  poll.busy = true;
+  conversation.nudge();
+  await Promise.all([loadAgents().catch(failed), sidebar.load()]);
+  poll.busy = false;
 }
 
 /** Follows new text down, unless the reader has scrolled up or has just unfolded something. */
 function keepAtEnd(scroller) {
-  let atEnd = true;
+  let atEnd = !location.hash.includes("run=");
   scroller.onscroll = () => (atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40);
   scroller.addEventListener("click", ({ target }) => (atEnd &&= !target.closest("summary, .earlier")));
   addEventListener("hashchange", () => (atEnd = !location.hash.includes("run=")));
-  atEnd = !location.hash.includes("run=");
   new ResizeObserver(() => atEnd && scroller.scrollTo(0, scroller.scrollHeight)).observe(byId("conversation"));
 }
 
@@ -97,26 +87,25 @@ byId("theme").onclick = () => {
 };
 byId("stage").textContent = root.dataset.stage || "local";
 byId("offline").hidden = root.dataset.offline !== "true";
-byId("menu").onclick = () => showMenu(!document.body.classList.contains("menu"));
-byId("new").onclick = () => location.hash || navigate();
-byId("agent").onchange = () => byId("conversation").querySelector(".welcome") && welcome();
-byId("stop").onclick = () => {
-  byId("status").textContent = "Stopping…";
-  conversation.stop().catch(failed);
-};
+byId("new").onclick = () => location.hash || (conversation && navigate());
+byId("agent").onchange = renewWelcome;
+byId("stop").onclick = () => conversation.stop().catch(failed);
 byId("delete").onclick = () => {
-  if (confirm("Delete this session with its messages and runs?")) conversation.delete().then(() => (location.hash = ""), failed);
+  const target = conversation;
+  if (!confirm("Delete this session with its messages and runs?")) return;
+  target.delete().then(() => target === conversation && (location.hash = ""), failed);
 };
-addEventListener("keydown", ({ key }) => key === "Escape" && showMenu(false));
+wireDrawer();
 keepAtEnd(byId("scroller"));
-new Composer(send, failed);
+takeToken();
+addEventListener("hashchange", () => (sidebar ? navigate() : takeToken()));
 
 try {
-  const [me] = await Promise.all([api.get("/usage"), loadAgents()]);
-  sidebar = new Sidebar(me);
-  addEventListener("hashchange", navigate);
-  addEventListener("focus", () => loadAgents().catch(failed)); // The agents' files may have been edited meanwhile.
+  await loadAgents();
+  sidebar = new Sidebar(await api.get("/usage"));
   navigate();
+  setInterval(poll, POLL_SECONDS * 1000);
+  for (const event of ["focus", "visibilitychange"]) addEventListener(event, poll);
 } catch (error) {
   failed(error);
 }

@@ -1,28 +1,16 @@
-// The message box and its attachments.
+// The message box. Each session has a draft of its own: a text and its attachments.
 
+import { asBlock, refusal } from "./attachments.js";
 import { byId, el } from "./dom.js";
 
-const MAX_BYTES = 3_600_000; // As base64, this is just under the 5 MB that the API takes.
-
 export class Composer {
-  /** `send(blocks)` rejects if the message was not accepted, and then the box keeps it. */
+  /** `send(blocks)` takes a promise of blocks. If it rejects, the message goes back into its draft. */
   constructor(send, failed) {
-    this.files = [];
-    this.failed = failed;
+    Object.assign(this, { send, failed, key: "", files: [], drafts: new Map() });
     const [form, box] = [byId("composer"), byId("prompt")];
-    form.onsubmit = async (event) => {
+    form.onsubmit = (event) => {
       event.preventDefault();
-      const [text, files] = [box.value, this.files];
-      if (this.sending || byId("send").hidden || !(text.trim() || files.length)) return;
-      this.sending = true;
-      try {
-        await send([...(text.trim() ? [{ text }] : []), ...(await Promise.all(files.map(asBlock)))]);
-        if (box.value === text) box.value = "";
-        this.show([]);
-      } catch (error) {
-        failed(error);
-      }
-      this.sending = false;
+      if (!byId("send").hidden && !byId("send").disabled) this.submit();
     };
     box.onkeydown = (event) => {
       if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
@@ -30,10 +18,11 @@ export class Composer {
       form.requestSubmit();
     };
     box.onpaste = ({ clipboardData }) => this.add(clipboardData.files);
-    form.ondragover = (event) => event.preventDefault();
-    form.ondrop = (event) => {
-      event.preventDefault();
-      this.add(event.dataTransfer.files);
+    document.ondragover = (event) => void (event.dataTransfer.types.includes("Files") && event.preventDefault());
+    document.ondrop = (event) => {
+      if (!event.dataTransfer.files.length) return;
+      event.preventDefault(); // Or the browser would leave the page to show the file.
+      if (!box.disabled) this.add(event.dataTransfer.files);
     };
     byId("attach").onclick = () => byId("files").click();
     byId("files").onchange = ({ target }) => {
@@ -42,33 +31,60 @@ export class Composer {
     };
   }
 
-  add(files) {
-    for (const file of files) {
-      if (!byId("files").accept.split(",").includes(file.type)) {
-        this.failed(new Error(`${file.name} is not a PNG, JPEG, GIF, WebP or PDF file.`));
-      } else if (this.files.reduce((sum, { size }) => sum + size, file.size) > MAX_BYTES) {
-        this.failed(new Error(`${file.name} does not fit: a message's files may have 3.6 MB together.`));
-      } else {
-        this.show([...this.files, file]);
-      }
+  /** Puts the present draft away, and shows the one of `key`. */
+  open(key) {
+    if (key === this.key) return;
+    this.drafts.set(this.key, { text: byId("prompt").value, files: this.files });
+    const { text = "", files = [] } = this.drafts.get(key) ?? {};
+    this.drafts.delete(key);
+    this.key = key;
+    byId("prompt").value = text;
+    this.show(files);
+  }
+
+  /** For a new chat that has become a session. */
+  rename(key) {
+    this.key = key;
+  }
+
+  async submit() {
+    const { key, files } = this;
+    const box = byId("prompt");
+    const text = box.value;
+    if (!text.trim() && !files.length) return;
+    byId("problem").hidden = true;
+    box.value = "";
+    this.show([]);
+    try {
+      await this.send(Promise.all([...(text.trim() ? [{ text }] : []), ...files.map(asBlock)]));
+    } catch (error) {
+      const shown = this.key;
+      this.open(key);
+      box.value = [text, box.value].filter(Boolean).join("\n");
+      this.show([...files, ...this.files]);
+      this.open(shown);
+      this.failed(error);
     }
+  }
+
+  add(files) {
+    if (files.length) byId("problem").hidden = true;
+    const refusals = [];
+    for (const file of files) {
+      const why = refusal(file, this.files);
+      if (why) refusals.push(why);
+      else this.show([...this.files, file]);
+    }
+    if (refusals.length) this.failed(new Error(refusals.join("\n")));
   }
 
   show(files) {
     this.files = files;
     const chip = (file) => {
       const onclick = () => this.show(this.files.filter((other) => other !== file));
-      return el("li.chip", {}, file.name, el("button.quiet", { type: "button", ariaLabel: `Remove ${file.name}`, onclick }, "×"));
+      const remove = el("button.quiet", { type: "button", ariaLabel: `Remove ${file.name}`, onclick }, "×");
+      return el("li.chip", { title: file.name }, el("span", {}, file.name), remove);
     };
     byId("attachments").replaceChildren(...files.map(chip));
   }
-}
-
-async function asBlock(file) {
-  const url = await new Promise((resolve, reject) => {
-    const reader = Object.assign(new FileReader(), { onload: () => resolve(reader.result), onerror: () => reject(reader.error) });
-    reader.readAsDataURL(file);
-  });
-  const [format, source] = [file.type.split("/")[1], { bytes: url.slice(url.indexOf(",") + 1) }];
-  return format === "pdf" ? { document: { format, name: file.name.replace(/\.pdf$/i, "").slice(0, 200) || "document", source } } : { image: { format, source } };
 }

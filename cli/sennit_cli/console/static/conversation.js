@@ -1,170 +1,164 @@
 // One session on the page. What is stored is the truth; a run that is going is drawn from its events until it stops.
 
 import * as api from "./api.js";
-import { byId, el } from "./dom.js";
-import { outcome } from "./outcome.js";
-import { Live, prompt, stored } from "./transcript.js";
+import { byId, el, unfolded } from "./dom.js";
+import { History } from "./history.js";
+import { Live } from "./live.js";
+import { Thread } from "./thread.js";
+import { prompt } from "./transcript.js";
 
-const PAGE = 60;
+const STATES = { queued: "Waiting to start…", running: "Working…", interrupted: "Your turn" };
+const dots = () => el("p.waiting", { ariaLabel: "Working" }, el("i"), el("i"), el("i"));
 
 export class Conversation {
-  /** `changed` is called whenever `session` or `run` has changed; `failed` with an error to show. */
+  /** Without an `id` it is a new chat. `changed` is called when there is news to show; `failed` with an error. */
   constructor(id, caller, { changed, failed }) {
-    Object.assign(this, { id, caller, changed, failed });
-    this.path = `/sessions/${encodeURIComponent(id)}`;
-    this.session = null;
-    this.run = null;
-    this.start = null;
-    this.messages = [];
-    this.runs = new Map();
-    this.nodes = new Map();
-    this.leaving = new AbortController();
+    Object.assign(this, { id: id ?? crypto.randomUUID(), isNew: !id, caller, failed, sending: false, leaving: new AbortController() });
+    this.signal = this.leaving.signal;
+    this.changed = () => this.signal.aborted || changed();
+    this.forget();
+    if (id) this.thread.draw(0, [el("p.muted", {}, "Loading…")]);
+  }
+
+  /** What its draft is kept under. */
+  get key() {
+    return this.isNew ? "" : JSON.stringify([this.id, this.caller]);
+  }
+
+  forget() {
+    unfolded.clear();
+    this.session = this.run = null;
+    this.history = new History(this.id, (path, query) => api.get(path, { caller: this.caller, ...query }, this.signal));
+    this.thread = new Thread(this.history, { answer: this.answer.bind(this), failed: this.failed, signal: this.signal });
   }
 
   close() {
     this.leaving.abort();
+    this.nudge();
   }
 
-  get(path, query) {
-    return api.get(path, { caller: this.caller, ...query }, this.leaving.signal);
+  status() {
+    if (this.sending) return "Sending…";
+    if (!this.run || this.stopping !== this.run.id) return STATES[this.run?.status] ?? "";
+    const tools = this.thread.watched.get(this.run.id)?.running() ?? [];
+    const wait = tools.length ? `${tools.join(" and ")} may have started, and a tool is never cut off halfway` : "the run ends at its next safe point";
+    return `Stopping: ${wait}. Nothing more will start.`;
   }
 
-  /** Catches up, and follows the session's runs for as long as one is going. */
-  async open(runId) {
-    for (await this.refresh(runId); this.run && api.isLive(this.run); await this.refresh()) {
-      const said = this.messages[this.run.first_message - this.start];
-      const blocks = this.run.first_message != null && said?.role === "user" && !said.content[0]?.toolResult ? said.content : null;
-      await this.watch(blocks ?? [{ text: this.run.prompt }]);
+  /** Has `keepUp` look again. */
+  nudge() {
+    this.nudged?.();
+  }
+
+  /** The one loop that reads the session and follows its runs, until the reader leaves. */
+  async keepUp(runId) {
+    while (!this.signal.aborted) {
+      const nudged = new Promise((resolve) => (this.nudged = resolve));
+      try {
+        const { started } = this;
+        this.started = null;
+        if (started) await this.watch(...started);
+        if (!this.isNew && !this.sending && !this.deleting) await this.refresh(runId);
+        runId = null;
+        if (this.run && api.isLive(this.run) && !this.started) {
+          await this.watch(this.run);
+          continue;
+        }
+      } catch (error) {
+        if (error.status === 404) this.showGone();
+        else this.failed(error);
+      }
+      await nudged;
     }
   }
 
-  /** Resolves once the run has been accepted. */
-  async send(input, agent) {
-    const { id, response } = await api.start({ input, agent, session_id: this.id }, this.leaving.signal);
-    this.run = { id, status: "running", first_message: this.session?.message_count ?? 0 };
+  /** Resolves once the run has been accepted. Leaving does not take the message back. */
+  async send(blocks, agent) {
+    this.sending = true;
     this.changed();
-    this.watch(input, response).then(() => this.open()).catch(this.failed);
+    try {
+      const [input, connection] = [await blocks, new AbortController()];
+      this.thread.draw(Infinity, [prompt(input), dots()]);
+      const { id, response } = await api.start({ input, agent, session_id: this.id }, connection.signal);
+      if (this.signal.aborted) connection.abort();
+      this.signal.addEventListener("abort", () => connection.abort());
+      this.isNew = false;
+      this.started = [{ id, status: "running", first_message: this.session?.message_count ?? 0 }, input, response];
+    } catch (error) {
+      this.thread.draw();
+      throw error;
+    } finally {
+      this.sending = false;
+      this.changed();
+      this.nudge();
+    }
   }
 
   async answer(run, interrupt_id, response) {
-    try {
-      await api.post(`/runs/${run.id}/resume`, { responses: [{ interrupt_id, response }], background: true });
-    } catch (error) {
-      this.failed(error);
-    }
-    this.open().catch(this.failed);
+    await api.post(`/runs/${run.id}/resume`, { responses: [{ interrupt_id, response }], background: true }).catch(this.failed);
+    this.nudge();
   }
 
   async stop() {
-    const run = await api.post(`/runs/${this.run.id}/cancel`);
-    if (this.run?.status === "interrupted" && !api.isLive(run)) await this.open();
+    this.stopping = this.run.id;
+    this.changed();
+    try {
+      await api.post(`/runs/${this.run.id}/cancel`);
+    } catch (error) {
+      this.stopping = null;
+      throw error;
+    } finally {
+      this.changed();
+      this.nudge();
+    }
   }
 
-  delete() {
-    return api.remove(this.path, { caller: this.caller });
+  async delete() {
+    this.deleting = true;
+    await api.remove(this.history.path, { caller: this.caller }).finally(() => (this.deleting = false));
   }
 
-  async watch(blocks, response) {
-    const run = this.run;
+  async watch(run, input, response) {
+    const [said] = run.first_message == null ? [] : this.history.between(run.first_message, run.first_message + 1);
+    input ??= said?.role === "user" && !said.content[0]?.toolResult ? said.content : [{ text: run.prompt }];
     const live = new Live(() => run.first_message ?? Infinity);
-    this.draw(run.first_message ?? Infinity, [prompt(blocks), live.node, el("p.waiting", { ariaLabel: "Working" }, el("i"), el("i"), el("i"))]);
+    this.run = run;
+    this.thread.watched.set(run.id, live);
+    this.thread.draw(run.first_message ?? Infinity, [prompt(input), live.node, dots()]);
+    this.changed();
     byId("scroller").scrollTo(0, byId("scroller").scrollHeight);
-    for await (const event of api.follow(run.id, this.leaving.signal, response)) {
+    this.isStale = true;
+    for await (const event of api.follow(run.id, this.signal, response)) {
       // A run that waited behind another has its place in the session only once it has started.
-      if (event.type === "MESSAGES_SNAPSHOT") run.first_message = (await this.get(`/runs/${run.id}`)).first_message;
-      if (run.status === "queued") {
-        run.status = "running";
-        this.changed();
-      }
+      if (event.type === "MESSAGES_SNAPSHOT") run.first_message = (await api.get(`/runs/${run.id}`, {}, this.signal)).first_message;
       live.apply(event);
+      if (run.status === "running" && !(this.stopping && event.type === "TOOL_CALL_RESULT")) continue;
+      run.status = "running";
+      this.changed();
     }
   }
 
   async refresh(runId) {
-    const [session, runs, wanted] = await Promise.all([
-      this.get(this.path),
-      this.get("/runs", { session_id: this.id, limit: PAGE / 2 }),
-      runId && this.get(`/runs/${runId}`),
-    ]);
-    if (this.start === null) this.olderRuns = runs.next;
-    this.start ??= Math.max(0, Math.min(session.message_count - PAGE, wanted?.first_message ?? Infinity));
-    this.messages.push(...(await this.read(this.start + this.messages.length, session.message_count)));
-    for (const run of runs.items) this.runs.set(run.id, run);
-    await this.readOlderRuns();
+    const session = await this.history.get(this.history.path);
+    // An answer to an interrupt changes only the run.
+    if (!this.isStale && !session.open_runs.length && JSON.stringify(session) === JSON.stringify(this.session)) return;
+    if (this.session && session.created_at !== this.session.created_at) this.forget(); // Its id has been used again.
+    const read = (id) => api.get(`/runs/${id}`, {}, this.signal);
+    await this.history.catchUp(session, runId && (await read(runId)));
     const [first] = session.open_runs;
-    this.run = first ? (this.runs.get(first) ?? (await this.get(`/runs/${first}`))) : null;
-    this.session = session;
-    this.draw();
+    const run = first ? (this.history.runs.get(first) ?? (await read(first))) : null;
+    if (this.sending || this.started) return;
+    Object.assign(this, { session, run: run && (api.isLive(run) || run.status === "interrupted") ? run : null, isStale: false });
+    this.thread.draw();
     this.changed();
     const opened = runId && byId(`run-${runId}`)?.querySelector(".run");
     if (opened) Object.assign(opened, { open: true }).scrollIntoView({ block: "center" });
   }
 
-  async read(start, stop) {
-    const messages = [];
-    while (start + messages.length < stop) {
-      const from = start + messages.length;
-      const { items } = await this.get(`${this.path}/messages`, { start: from, limit: Math.min(stop - from, 1000) });
-      if (!items.length) break;
-      messages.push(...items);
-    }
-    return messages;
-  }
-
-  async readOlderRuns() {
-    const reachesBack = () => [...this.runs.values()].some((run) => run.first_message != null && run.first_message <= this.start);
-    while (this.olderRuns && !reachesBack()) {
-      const page = await this.get("/runs", { session_id: this.id, cursor: this.olderRuns, limit: PAGE / 2 });
-      for (const run of page.items) this.runs.set(run.id, run);
-      this.olderRuns = page.next;
-    }
-  }
-
-  async showEarlier() {
-    const start = Math.max(0, this.start - PAGE);
-    this.messages.unshift(...(await this.read(start, this.start)));
-    this.start = start;
-    await this.readOlderRuns();
-    const scroller = byId("scroller");
-    const fromEnd = scroller.scrollHeight - scroller.scrollTop;
-    this.draw(...this.drawn);
-    scroller.scrollTop = scroller.scrollHeight - fromEnd;
-  }
-
-  /** The stored messages before index `stop`, each run's outcome after its last, and then `tail`. */
-  draw(stop = Infinity, tail = []) {
-    this.drawn = [stop, tail];
-    const start = this.start ?? 0;
-    const nodes = [];
-    if (start > 0) {
-      const onclick = ({ target }) => {
-        target.disabled = true;
-        this.showEarlier().catch(this.failed);
-      };
-      nodes.push(el("button.earlier", { onclick }, `Show earlier messages (${start.toLocaleString("en")} more)`));
-    }
-    const runs = [...this.runs.values()].filter((run) => !api.isLive(run)).sort((a, b) => a.created_at.localeCompare(b.created_at));
-    let shown = start;
-    const showUpTo = (index) => {
-      const end = Math.min(index, stop, start + this.messages.length);
-      if (end > shown) nodes.push(...this.kept(`${shown}-${end}`, () => stored(this.messages.slice(shown - start, end - start)).flat()));
-      shown = Math.max(shown, end);
-    };
-    runs.forEach((run, position) => {
-      const end = runs.slice(position + 1).find((next) => next.first_message != null)?.first_message ?? Infinity;
-      if (end <= start && start > 0) return;
-      if (run.first_message != null) showUpTo(end);
-      const unanswered = run.first_message == null ? [prompt([{ text: run.prompt }])] : [];
-      const key = `${run.id} ${run.status} ${run.legs.length}`;
-      nodes.push(...this.kept(key, () => [...unanswered, outcome(run, (...answer) => this.answer(run, ...answer))]));
-    });
-    showUpTo(Infinity);
-    byId("conversation").replaceChildren(...nodes, ...tail);
-  }
-
-  /** So that drawing again costs little, and leaves open what the reader has unfolded. */
-  kept(key, make) {
-    if (!this.nodes.has(key)) this.nodes.set(key, make());
-    return this.nodes.get(key);
+  showGone() {
+    if (this.deleting) return;
+    this.forget();
+    this.thread.draw(0, [el("p.muted", {}, "This session does not exist, or has been deleted.")]);
+    this.changed();
   }
 }

@@ -25,21 +25,30 @@ export function when(timestamp) {
   return time.toLocaleString([], today ? { timeStyle: "short" } : { dateStyle: "medium" });
 }
 
-export function pretty(value) {
-  if (typeof value !== "string") return JSON.stringify(value, null, 2);
-  // Parsing would round long numbers, and this page must show what the model really got.
-  if (!/^\s*[[{]/.test(value) || /\d{16}/.test(value)) return value;
-  try {
-    return JSON.stringify(JSON.parse(value), null, 2);
-  } catch {
-    return value;
+/** Like `replaceChildren`, but nodes that stay are not touched, so they keep the focus and the selection. */
+export function setChildren(parent, nodes) {
+  const wanted = new Set(nodes);
+  for (const child of [...parent.childNodes]) if (!wanted.has(child)) child.remove();
+  let next = parent.firstChild;
+  for (const node of nodes) {
+    if (node === next) next = next.nextSibling;
+    else parent.insertBefore(node, next);
   }
 }
 
+/** The keys of what the reader has unfolded in this session. It stays so when it is made again. */
+export const unfolded = new Set();
+
+export function remembered(details, key) {
+  details.open ||= unfolded.has(key);
+  details.addEventListener("toggle", () => (details.open ? unfolded.add(key) : unfolded.delete(key)));
+  return details;
+}
+
 /** A `<details>` whose body is built when it is first opened. */
-export function folded(spec, summary, body) {
+export function folded(spec, summary, body, key) {
   const node = el(spec, {}, el("summary", {}, summary));
   node.addEventListener("toggle", () => node.append(...[body()].flat()), { once: true });
-  node.addEventListener("toggle", () => node.open && node.scrollIntoView({ block: "nearest" }));
-  return node;
+  node.addEventListener("toggle", () => node.open && !unfolded.has(key) && node.scrollIntoView({ block: "nearest" }));
+  return remembered(node, key);
 }

@@ -1,45 +1,74 @@
 // The lists of sessions and runs.
 
 import * as api from "./api.js";
-import { byId, el, when } from "./dom.js";
+import { byId, el, setChildren, when } from "./dom.js";
+
+const PAGE = 25;
 
 export class Sidebar {
   constructor(me) {
     this.me = me;
     this.kind = "sessions";
+    this.wanted = PAGE;
+    const onclick = () => {
+      this.wanted += PAGE;
+      this.load();
+    };
+    this.more = el("li.more", {}, el("button.quiet", { onclick }, "Show more"));
     this.everyone = byId("everyone").querySelector("input");
     this.everyone.checked = me.operator && !document.documentElement.dataset.stage;
-    this.everyone.onchange = () => this.load();
+    this.everyone.onchange = () => this.restart();
     byId("everyone").hidden = !me.operator;
     const tabs = document.querySelectorAll("[data-list]");
     for (const tab of tabs) {
       tab.onclick = () => {
         this.kind = tab.dataset.list;
         for (const other of tabs) other.ariaPressed = other === tab;
-        this.load();
+        this.restart();
       };
     }
   }
 
-  async load(cursor) {
-    const request = (this.request = Symbol());
-    let nodes;
+  restart() {
+    this.wanted = PAGE;
+    this.load();
+  }
+
+  /** Reads the list again, as far as it has been shown. A call during a read makes one more follow it. */
+  load() {
+    this.waiting ??= Promise.resolve(this.reading).then(() => {
+      this.waiting = null;
+      return (this.reading = this.read());
+    });
+    return this.waiting;
+  }
+
+  async read() {
+    const [kind, caller] = [this.kind, this.everyone.checked ? "*" : null];
+    const items = [];
+    let cursor;
     try {
-      const page = await api.get(`/${this.kind}`, { cursor, caller: this.everyone.checked ? "*" : null });
-      nodes = page.items.map((item) => this.entry(item));
-      if (page.next) nodes.push(el("li.more", {}, el("button.quiet", { onclick: () => this.load(page.next) }, "Show more")));
-      if (!nodes.length && !cursor) nodes = [el("li.muted", {}, `No ${this.kind} yet.`)];
+      do {
+        const page = await api.get(`/${kind}`, { cursor, caller, limit: Math.min(this.wanted - items.length, 100) });
+        items.push(...page.items);
+        cursor = page.next;
+      } while (cursor && items.length < this.wanted);
     } catch (error) {
-      nodes = [el("li.problem.more", {}, error.message)];
+      return byId("list").replaceChildren(el("li.problem", {}, error.message));
     }
-    if (request !== this.request) return;
-    const before = cursor ? byId("list").querySelectorAll("li:not(.more)") : [];
-    const focused = byId("list").querySelector(":focus");
-    byId("list").replaceChildren(...before, ...nodes);
-    if (!focused) return;
-    const links = [...byId("list").querySelectorAll("a")];
+    const last = cursor ? [this.more] : items.length ? [] : [el("li.muted", {}, `No ${kind} yet.`)];
+    if (kind === this.kind) this.show([...items.map((item) => this.entry(item)), ...last]);
+  }
+
+  /** An entry that looks the same is left alone, so that a click or the keyboard's place is not lost. */
+  show(entries) {
+    const [list, focused] = [byId("list"), byId("list").querySelector(":focus")];
+    const before = [...list.children];
+    setChildren(list, entries.map((entry) => before.find((old) => old.isEqualNode(entry)) ?? entry));
+    if (!focused || (focused.href && focused === document.activeElement)) return;
+    const links = [...list.querySelectorAll("a")];
     // "Show more" has no address. Its place goes to the first entry that it brought.
-    (links.find(({ href }) => href === focused.href) ?? links[before.length])?.focus();
+    (focused.href ? links.find(({ href }) => href === focused.href) : links[before.length - 1])?.focus();
   }
 
   entry(item) {

@@ -1,0 +1,52 @@
+// What is stored of one session: the latest of its messages, and the runs that wrote them.
+
+const PAGE = 60;
+
+export class History {
+  /** `get(path, query)` reads the API. */
+  constructor(id, get) {
+    Object.assign(this, { id, get, path: `/sessions/${encodeURIComponent(id)}`, start: null, messages: [], runs: new Map() });
+  }
+
+  /** Reads what `session` has gained. The first time, it reaches back at least to the run `wanted`. */
+  async catchUp(session, wanted) {
+    const runs = await this.get("/runs", { session_id: this.id, limit: PAGE / 2 });
+    if (this.start === null) this.olderRuns = runs.next;
+    this.start ??= Math.max(0, Math.min(session.message_count - PAGE, wanted?.first_message ?? Infinity));
+    this.messages.push(...(await this.read(this.start + this.messages.length, session.message_count)));
+    for (const run of runs.items) this.runs.set(run.id, run);
+    await this.readOlderRuns();
+  }
+
+  async readEarlier() {
+    const start = Math.max(0, this.start - PAGE);
+    this.messages.unshift(...(await this.read(start, this.start)));
+    this.start = start;
+    await this.readOlderRuns();
+  }
+
+  /** The messages from index `start` to before `stop`, of those that have been read. */
+  between(start, stop) {
+    return this.messages.slice(Math.max(start - this.start, 0), Math.max(stop - this.start, 0));
+  }
+
+  async read(start, stop) {
+    const messages = [];
+    while (start + messages.length < stop) {
+      const from = start + messages.length;
+      const { items } = await this.get(`${this.path}/messages`, { start: from, limit: Math.min(stop - from, 1000) });
+      if (!items.length) break;
+      messages.push(...items);
+    }
+    return messages;
+  }
+
+  async readOlderRuns() {
+    const reachesBack = () => [...this.runs.values()].some((run) => run.first_message != null && run.first_message <= this.start);
+    while (this.olderRuns && !reachesBack()) {
+      const page = await this.get("/runs", { session_id: this.id, cursor: this.olderRuns, limit: PAGE / 2 });
+      for (const run of page.items) this.runs.set(run.id, run);
+      this.olderRuns = page.next;
+    }
+  }
+}

@@ -1,0 +1,63 @@
+// Lays a session's history out: its messages, with each run's nodes after its prompt and its outcome at its end.
+
+import { isLive } from "./api.js";
+import { byId, el, setChildren } from "./dom.js";
+import { isTeam, Nodes } from "./nodes.js";
+import { outcome } from "./outcome.js";
+import { prompt, stored } from "./transcript.js";
+
+export class Thread {
+  /** `answer(run, interruptId, response)` resumes a run. `watched` has the `Live` of each run that was followed here. */
+  constructor(history, { answer, failed, signal }) {
+    Object.assign(this, { history, answer, failed, signal, made: new Map(), watched: new Map() });
+  }
+
+  /** The stored messages before index `stop`, and then `tail`. */
+  draw(stop = Infinity, tail = []) {
+    if (this.signal.aborted) return;
+    this.drawn = [stop, tail];
+    const { history } = this;
+    const start = history.start ?? 0;
+    const parts = start > 0 ? this.kept(`earlier ${start}`, () => [this.earlier()]).slice() : [];
+    const runs = [...history.runs.values()].filter((run) => !isLive(run)).sort((a, b) => a.created_at.localeCompare(b.created_at));
+    let shown = start;
+    const showUpTo = (index) => {
+      const end = Math.min(index, stop, start + history.messages.length);
+      if (end > shown) parts.push(...this.kept(`${shown}-${end}`, () => stored(history.between(shown, end)).flat()));
+      shown = Math.max(shown, end);
+    };
+    runs.forEach((run, position) => {
+      const end = runs.slice(position + 1).find((next) => next.first_message != null)?.first_message ?? Infinity;
+      if (end <= start && start > 0) return;
+      const [key, isStored] = [`${run.id} ${run.status} ${run.legs.length}`, run.first_message != null];
+      if (!isStored) parts.push(this.kept(`prompt ${run.id}`, () => prompt([{ text: run.prompt }])));
+      const nodes = isTeam(run) && this.kept(`nodes ${key}`, () => new Nodes(run, this.watched.get(run.id), this.signal));
+      if (nodes && isStored) showUpTo(run.first_message + 1);
+      if (nodes) parts.push(nodes.node);
+      if (isStored) showUpTo(end);
+      const messages = isStored ? history.between(run.first_message, end) : [];
+      parts.push(this.kept(key, () => outcome(run, messages, nodes, (...answer) => this.answer(run, ...answer))));
+    });
+    showUpTo(Infinity);
+    setChildren(byId("conversation"), [...parts, ...tail]);
+  }
+
+  earlier() {
+    const onclick = async ({ target }) => {
+      target.disabled = true;
+      await this.history.readEarlier().catch(this.failed);
+      target.disabled = false;
+      const scroller = byId("scroller");
+      const fromEnd = scroller.scrollHeight - scroller.scrollTop;
+      this.draw(...this.drawn);
+      scroller.scrollTop = scroller.scrollHeight - fromEnd;
+    };
+    return el("button.earlier", { onclick }, `Show earlier messages (${this.history.start.toLocaleString("en")} more)`);
+  }
+
+  /** So that drawing again costs little, and disturbs nothing that the reader is at. */
+  kept(key, make) {
+    if (!this.made.has(key)) this.made.set(key, make());
+    return this.made.get(key);
+  }
+}
