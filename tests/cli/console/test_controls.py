@@ -81,3 +81,17 @@ def test_the_list_keeps_its_length_when_an_entry_is_opened(page, page_stack):
     expect(page.locator("#list a[aria-current=page]")).to_contain_text("Filler 0")
     ends(page, "completed")
     expect(fillers).to_have_count(27)
+
+
+def test_a_run_that_a_limit_stops_keeps_its_text_and_names_the_setting(page, model):
+    model.script.append(Reply(["Let me look.", tool_use("look_up", {"text": "a"})]))
+    ask(page, "Go", "hasty")
+    ends(page, "failed")
+    expect(page.locator(".answer")).to_have_text(["Let me look."])
+    expect(page.locator(".outcome .problem")).to_contain_text("turns")
+    expect(page.locator(".outcome")).not_to_contain_text("limit_turns")
+
+
+def test_an_exception_in_a_hook_shows_its_type_and_text(page):
+    ask(page, "Go", "hooked")
+    expect(page.locator(".outcome .problem")).to_contain_text("KeyError: 'colour'")
