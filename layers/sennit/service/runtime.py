@@ -93,6 +93,7 @@ def _stream(api: HTTPConnection, path: str, chunks: Iterator[bytes], headers: di
         # The handler's work must end before we ask for the next event, or it would be frozen midway.
         for _ in frames:
             pass
+    api.close()  # Lambda asks for this after a streamed reply. The next request connects again.
     if exits:
         raise exits[0]
 

@@ -28,12 +28,15 @@ def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
 
 def _retry_soon(record: dict[str, Any]) -> None:
     """A firing has no watch yet, and should not wait out a visibility timeout that is made for a whole run."""
-    here, receives = deployment(), int(record["attributes"]["ApproximateReceiveCount"])
-    here.client("sqs").change_message_visibility(
-        QueueUrl=here.queue_url("work"),
-        ReceiptHandle=record["receiptHandle"],
-        VisibilityTimeout=min(4**receives, 900),
-    )
+    try:
+        here, receives = deployment(), int(record["attributes"]["ApproximateReceiveCount"])
+        here.client("sqs").change_message_visibility(
+            QueueUrl=here.queue_url("work"),
+            ReceiptHandle=record["receiptHandle"],
+            VisibilityTimeout=min(4**receives, 900),
+        )
+    except Exception as error:  # The message still comes back, only later.
+        log_exception("retry delayed", error)
 
 
 def _leave(record: dict[str, Any]) -> None:

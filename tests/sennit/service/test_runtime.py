@@ -79,3 +79,15 @@ def test_a_handler_whose_reply_breaks_off_finishes_before_the_next_event(invoke,
     with listener.accept()[0] as again:
         read_until(again, b"/next ")
         assert (tmp_path / "finished").exists()
+
+
+@pytest.mark.parametrize("name", ["long", "failing"])
+def test_the_connection_is_closed_after_a_streamed_reply(invoke, name):
+    listener, connection = invoke(name)
+    with connection:
+        read_until(connection, b"\r\n0\r\n(.*\r\n)?\r\n")
+        connection.sendall(b"HTTP/1.1 202 Accepted\r\nContent-Length: 0\r\n\r\n")
+        assert connection.recv(4096) == b""
+
+    with listener.accept()[0] as again:
+        assert read_until(again, b"\r\n\r\n").startswith(b"GET /2018-06-01/runtime/invocation/next ")
