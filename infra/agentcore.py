@@ -15,6 +15,7 @@ from sennit.service import layout
 from sennit.service.settings import Settings
 
 _LONGEST_NAME = 48
+_MOST_VARIABLES, _LONGEST_VARIABLE = 50, 100
 
 
 class AgentCoreRuntime(Construct):
@@ -38,7 +39,13 @@ class AgentCoreRuntime(Construct):
         self.folder: Path = folder
         environment = layout.environment(
             settings, table=data.table.table_name, bucket=data.bucket.bucket_name, queue_urls={}
-        )
+        ) | {"SENNIT_AGENT": agent, "AWS_DEFAULT_REGION": Aws.REGION}
+        if len(environment) > _MOST_VARIABLES or max(map(len, environment)) > _LONGEST_VARIABLE:
+            room = _MOST_VARIABLES - len(environment) + len(settings.env)
+            raise BuildError(
+                f"sennit.toml: env: AgentCore has room for {room} variables, "
+                f"with names of up to {_LONGEST_VARIABLE} characters."
+            )
         self.runtime = agentcore.Runtime(
             self,
             "Runtime",
@@ -50,11 +57,11 @@ class AgentCoreRuntime(Construct):
                 entrypoint=[ENTRY_POINT],
             ),
             authorizer_configuration=agentcore.RuntimeAuthorizerConfiguration.using_iam(),
-            environment_variables=environment | {"SENNIT_AGENT": agent, "AWS_DEFAULT_REGION": Aws.REGION},
+            environment_variables=environment,
         )
         self.role = self.runtime.role
         data.grant_use(self.role)
-        grant_agent_rights(self.role, settings)
+        grant_agent_rights(self.role, settings, bundle.bedrock_uses)
 
         if vpc := settings.vpc:
             # As for the functions, CDK's own option would take a look-up at every synthesis.

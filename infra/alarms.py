@@ -42,6 +42,9 @@ class Alarms(Construct):
         self.add("WatchCrashes", "The watch function crashed.", functions["watch"].metric_errors())
         # A worker exits on purpose after a tool's timeout, and the run of one that dies is recovered.
         self.add("WorkerCrashes", "The worker keeps crashing.", functions["worker"].metric_errors(), 3)
+        for name, function in functions.items():
+            meaning = f"Lambda had no concurrency left for the {name} function."
+            self.add(f"{name.title()}Throttles", meaning, function.metric_throttles())
 
     def add(
         self, name: str, meaning: str, metric: cloudwatch.Metric, threshold: float = 1, *, periods: int = 1

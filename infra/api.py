@@ -70,6 +70,11 @@ class Api(Construct):
                 throttling_burst_limit=auth.burst,
             ),
         )
+        if not auth.caller_accounts:
+            # CloudFormation keeps a policy that the template no longer mentions. An empty one removes it.
+            resource = self.rest.node.default_child
+            assert isinstance(resource, apigateway.CfnRestApi)
+            resource.add_property_override("Policy", "")
         self.rest.node.try_remove_child("Endpoint")  # The stack has its own output for the URL.
         answer_with_problems(self.rest, auth)
         add_routes(self.rest.root, functions)

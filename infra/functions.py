@@ -61,7 +61,7 @@ class Functions(Construct):
                 layers=[layer],
                 handler=spec.handler,
                 timeout=Duration.seconds(spec.timeout_seconds),
-                memory_size=spec.memory_mb,
+                memory_size=settings.functions.memory_mb if spec.runs_agents else spec.memory_mb,
                 environment=environment | wrapper,
                 role=role,
                 log_group=logs,
@@ -75,6 +75,8 @@ class Functions(Construct):
                         queues.by_name[spec.queue],
                         batch_size=spec.batch_size,
                         report_batch_item_failures=True,
+                        # Long runs must not take the account's last functions from the API and the watch.
+                        max_concurrency=settings.functions.max_workers if spec.runs_agents else None,
                     )
                 )
 

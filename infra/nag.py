@@ -4,7 +4,7 @@ from aws_cdk import Acknowledgment, App, CfnElement, Token, Validations
 from cdk_nag import AwsSolutionsChecks
 from constructs import IConstruct
 
-from infra.bedrock import model_statements
+from infra.bedrock import bedrock_statements
 from infra.bundle import Target
 from infra.stack import SennitStack
 from sennit.service.settings import Settings
@@ -34,11 +34,14 @@ def check_with_nag(app: App, stack: SennitStack, settings: Settings) -> None:
         for objects in ("*", "bodies/*"):
             arn = f"<{logical_id(bucket)}.Arn>/{objects}"
             _accept(holder, f"IAM5[Resource::{arn}]", "Objects are named at run time.")
-        for model in (settings.model, *settings.extra_models):
-            for statement in model_statements(model, partition=PARTITION, region=REGION, account=ACCOUNT):
-                for arn in statement["Resource"]:
-                    if "*" in arn and "Condition" in statement:
-                        _accept(holder, f"IAM5[Resource::{arn}]", "Only through a named inference profile.")
+        for statement in bedrock_statements(
+            settings, stack.bundle.bedrock_uses, partition=PARTITION, region=REGION, account=ACCOUNT
+        ):
+            for arn in statement["Resource"]:
+                if "*" in arn and "Condition" in statement:
+                    _accept(holder, f"IAM5[Resource::{arn}]", "Only through a named inference profile.")
+                elif arn.endswith(":guardrail-profile/*"):
+                    _accept(holder, f"IAM5[Resource::{arn}]", "Of use only with a named guardrail.")
     for runtime in stack.runtimes:
         _accept_cdks_grants(stack, runtime)
     watch = stack.queues.by_name["watch"]
@@ -80,7 +83,10 @@ def _accept_cdks_grants(stack: SennitStack, runtime: IConstruct) -> None:
 
 def _place(stack: SennitStack) -> tuple[str, str]:
     """Its region and account, as a finding spells them."""
-    return (REGION, ACCOUNT) if Token.is_unresolved(stack.account) else (stack.region, stack.account)
+    return (
+        REGION if Token.is_unresolved(stack.region) else stack.region,
+        ACCOUNT if Token.is_unresolved(stack.account) else stack.account,
+    )
 
 
 def _accept(construct: IConstruct, rule: str, reason: str) -> None:

@@ -9,6 +9,7 @@ from sennit.service.auth_settings import Auth
 
 MEDIA_TYPE = "application/problem+json"
 
+# REQUEST_TOO_LARGE is missing because API Gateway does not let it be customised.
 PROBLEMS = {
     "MISSING_AUTHENTICATION_TOKEN": (
         403,
@@ -26,7 +27,6 @@ PROBLEMS = {
         "Forbidden",
         "This identity may not call the API. It needs the policy in CallerPolicyArn.",
     ),
-    "REQUEST_TOO_LARGE": (413, "Content Too Large", "The request body is too large."),
     "THROTTLED": (429, "Too Many Requests", "Too many requests. Wait, then try again."),
     "INTEGRATION_TIMEOUT": (
         504,

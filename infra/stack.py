@@ -3,9 +3,9 @@
 import json
 import os
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from aws_cdk import CfnOutput, Environment, Fn, Stack
+from aws_cdk import CfnOutput, Environment, Fn, Stack, Stage
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
@@ -30,14 +30,21 @@ if TYPE_CHECKING:
 
 
 class SennitStack(Stack):
-    def __init__(self, scope: Construct, *, settings: Settings, bundle: Bundle) -> None:
-        # The `cdk` command sets these when it has credentials. They make the bucket's name a literal, and
-        # CloudFormation takes kept data back only by such a name.
-        account, region = os.environ.get("CDK_DEFAULT_ACCOUNT"), os.environ.get("CDK_DEFAULT_REGION")
-        env = Environment(account=account, region=region) if account else None
-        super().__init__(
-            scope, settings.stack_name, env=env, description=f"Sennit agents: {settings.stack_name}"
-        )
+    """All that one stage deploys. It also takes any keyword of a CDK `Stack`, such as `env`."""
+
+    def __init__(
+        self,
+        scope: Construct,
+        *,
+        settings: Settings,
+        bundle: Bundle,
+        env: Environment | dict[str, str] | None = None,
+        **options: Any,
+    ) -> None:
+        # A CDK Stage would put its own name first, and the `sennit` command would not find the stack.
+        options.setdefault("stack_name", settings.stack_name)
+        options.setdefault("description", f"Sennit agents: {settings.stack_name}")
+        super().__init__(scope, settings.stack_name, env=_environment(scope, env), **options)
 
         self.settings, self.bundle = settings, bundle
         self.data = Data(self, "Data", settings=settings)
@@ -60,7 +67,7 @@ class SennitStack(Stack):
         for role in (self.agent_role, self.functions.roles["api"]):
             self.data.grant_use(role)
             self.queues.grant_send(role)
-        grant_agent_rights(self.agent_role, settings)
+        grant_agent_rights(self.agent_role, settings, bundle.bedrock_uses)
         grant_watch_rights(self.functions.roles["watch"], self.data, self.queues, self.jobs.topic_arns)
         if settings.vpc:
             attach_to_vpc(self.functions, settings.vpc)
@@ -105,3 +112,14 @@ class SennitStack(Stack):
         self.runtimes.append(added)
         CfnOutput(self, f"AgentCoreArn-{agent}", value=added.runtime.agent_runtime_arn)
         return added
+
+
+def _environment(scope: Construct, given: Environment | dict[str, str] | None) -> Environment:
+    """Account and region each come from the first that has one: `given`, the CDK Stage around, or the shell."""
+    given = given if isinstance(given, Environment) else Environment(**(given or {}))
+    stage = next(each for each in reversed(scope.node.scopes) if isinstance(each, Stage))
+    # The `cdk` command sets these when it has credentials. They make the bucket's name a literal, and
+    # CloudFormation takes kept data back only by such a name.
+    account = given.account or stage.account or os.environ.get("CDK_DEFAULT_ACCOUNT")
+    region = given.region or stage.region or (os.environ.get("CDK_DEFAULT_REGION") if account else None)
+    return Environment(account=account, region=region)

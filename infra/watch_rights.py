@@ -12,7 +12,7 @@ def grant_watch_rights(role: iam.IRole, data: Data, queues: Queues, topic_arns: 
     for actions, resources in (
         (["dynamodb:GetItem", "dynamodb:UpdateItem"], [data.table.table_arn]),
         (["s3:GetObject", "s3:PutObject"], [data.bucket.arn_for_objects("bodies/*")]),
-        (["sqs:SendMessage"], [queues.by_name["work"].queue_arn]),
+        (["sqs:GetQueueAttributes", "sqs:SendMessage"], [queues.by_name["work"].queue_arn]),
         (["sns:Publish"], list(dict.fromkeys(topic_arns))),
     ):
         if resources:
@@ -21,6 +21,6 @@ def grant_watch_rights(role: iam.IRole, data: Data, queues: Queues, topic_arns: 
         iam.PolicyStatement(
             actions=["events:PutEvents"],
             resources=[f"arn:{Aws.PARTITION}:events:{Aws.REGION}:{Aws.ACCOUNT_ID}:event-bus/default"],
-            conditions={"StringEquals": {"events:source": layout.EVENT_SOURCE}},
+            conditions={"ForAllValues:StringEquals": {"events:source": layout.EVENT_SOURCE}},
         )
     )

@@ -4,6 +4,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from infra.bedrock import BedrockUse
 from infra.bundle.agents import check_agents
 from infra.bundle.code import build_code
 from infra.bundle.layer import build_layer
@@ -23,6 +24,7 @@ class Bundle:
     target: Target
     project: Path
     agents: list[str]
+    bedrock_uses: list[BedrockUse]
     authorizer_layer: Path | None = None
 
 
@@ -38,7 +40,7 @@ def build_bundle(project: Path, settings: Settings, target: Target) -> Bundle:
     needs_more = any(agent.mcp or agent.output_schema for agent in settings.agents.values())
     pins = project / "requirements" / ("agent-tables.txt" if needs_more else "layer.txt")
     here = Target(f"{sys.version_info.major}.{sys.version_info.minor}", HOST, bytecode=False)
-    agents = check_agents(source, settings, code / SETTINGS_FILE, layer=build_layer(pins, here, cache))
+    agents, uses = check_agents(source, settings, code / SETTINGS_FILE, layer=build_layer(pins, here, cache))
     checks_tokens = settings.auth.mode == "jwt"
     own = build_layer(pins.with_name("authorizer.txt"), target, cache) if checks_tokens else None
-    return Bundle(code, build_layer(pins, target, cache), target, project, agents, own)
+    return Bundle(code, build_layer(pins, target, cache), target, project, agents, uses, own)

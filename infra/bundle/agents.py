@@ -5,12 +5,18 @@ import os
 import sys
 from pathlib import Path
 
+from infra.bedrock import BedrockUse
 from infra.bundle.command import BuildError, run
 from sennit.service.settings import Settings
 
 
-def check_agents(source: Path, settings: Settings, settings_file: Path, *, layer: Path) -> list[str]:
-    """Returns their names. With -S they see only `layer`, so a package that was never pinned fails here."""
+def check_agents(
+    source: Path, settings: Settings, settings_file: Path, *, layer: Path
+) -> tuple[list[str], list[BedrockUse]]:
+    """Returns their names and how they call Bedrock.
+
+    With -S they see only `layer`, so a package that was never pinned fails here.
+    """
     paths = {"SENNIT_SETTINGS": str(settings_file), "PYTHONPATH": str(layer / "python")}
     # A SENNIT_AGENTS left in the shell would have another file checked than the one that ships.
     shell = {name: value for name, value in os.environ.items() if not name.startswith("SENNIT_")}
@@ -35,4 +41,4 @@ def check_agents(source: Path, settings: Settings, settings_file: Path, *, layer
     ]
     if mistakes:
         raise BuildError("\n".join(mistakes))
-    return names
+    return names, [BedrockUse(**use) for agent in agents for use in agent["bedrock"]]

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -13,6 +14,7 @@ _left_behind = shutil.ignore_patterns("__pycache__", "*.pyc", ".*")
 
 def copy_source(source: Path, destination: Path) -> None:
     shutil.copytree(source, destination, ignore=_left_behind, dirs_exist_ok=True)
+    _normalise_modes(destination)  # A copy of a read-only folder could not be built on.
 
 
 def cached(slot: Path, build: Callable[[Path], None], *, source: Path, inputs: list[str]) -> Path:
@@ -29,8 +31,19 @@ def cached(slot: Path, build: Callable[[Path], None], *, source: Path, inputs: l
             unfinished = slot / "unfinished"
             unfinished.mkdir(parents=True)
             build(unfinished)
+            _normalise_modes(unfinished)
             unfinished.rename(built)
     return built
+
+
+def _normalise_modes(folder: Path) -> None:
+    """A zip keeps modes, and Lambda reads it as another user. So no umask or checkout may decide them."""
+    for path in (folder, *folder.rglob("*")):
+        path.chmod(_mode(path))
+
+
+def _mode(path: Path) -> int:
+    return 0o755 if path.is_dir() or path.stat().st_mode & stat.S_IXUSR else 0o644
 
 
 def _files(folder: Path, prefix: str = "") -> Iterator[tuple[str, int, str]]:
@@ -41,4 +54,4 @@ def _files(folder: Path, prefix: str = "") -> Iterator[tuple[str, int, str]]:
         if path.is_dir():
             yield from _files(path, f"{prefix}{name}/")
         else:
-            yield prefix + name, path.stat().st_mode & 0o111, hashlib.sha256(path.read_bytes()).hexdigest()
+            yield prefix + name, _mode(path), hashlib.sha256(path.read_bytes()).hexdigest()

@@ -21,6 +21,7 @@ model = "eu.anthropic.claude-sonnet-4-6"
 extra_models = ["amazon.nova-lite-v1:0"]
 env = { SHOP = "Zoë's 店" }
 alarms.notify = "pager@example.com"
+functions = { memory_mb = 2048, max_workers = 40 }
 vpc = { subnets = ["subnet-0123456789abcdef0", "subnet-89abcdef"], security_groups = ["sg-01234567"] }
 
 [[stages.trial.schedules]]
@@ -44,6 +45,16 @@ notify = "arn:aws:sns:eu-west-1:111122223333:orders"
 
 [stages.paged]
 alarms.notify = "arn:aws:sns:eu-west-1:111122223333:pager"
+"""
+
+GUARDED_AGENT = """
+from sennit.models import BedrockModel
+
+def guarded():
+    model = BedrockModel("amazon.nova-lite-v1:0", guardrail_id="abc123", guardrail_version="1")
+    return Agent(tools=[Agent(model, name="inner", description="Helps.").as_tool()])
+
+AGENTS["guarded"] = guarded
 """
 
 
@@ -133,7 +144,8 @@ def synth(shared_folder):
 
     def run(output, *arguments, project=ROOT):
         command = [CDK, "synth", "--quiet", "--no-notices", "--no-lookups", "--output", output, *arguments]
-        return subprocess.run(command, cwd=project, env=env, capture_output=True, text=True)
+        # The strictest umask, which must not show in what is shipped.
+        return subprocess.run(command, cwd=project, env=env, capture_output=True, text=True, umask=0o077)
 
     return run
 
@@ -166,6 +178,8 @@ def variant(synth, shared_folder):
         shutil.copy(ROOT / "cdk.json", project)
         (project / "sennit.toml").write_text(VARIANT_SETTINGS, encoding="utf-8")
         (project / "lambda_src" / ".env").write_text("KEY=planted")
+        with (project / "lambda_src" / "agents.py").open("a") as agents:
+            agents.write(GUARDED_AGENT)
         manual = (ROOT / "docs" / "deploying.md").read_text(encoding="utf-8")
         (grant,) = (line for line in manual.splitlines() if line.startswith("stack.allow_tools("))
         manual = (ROOT / "docs" / "operating.md").read_text(encoding="utf-8")

@@ -5,11 +5,16 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
+from botocore.exceptions import ClientError
+from werkzeug import Request, Response
+from werkzeug.serving import make_server
 
 ROOT = Path(__file__).parents[2]
+MANUAL = ROOT / "docs/agentcore-runtime.md"
 LINE = 'stack.add_agentcore_runtime("weather")'
 
 
@@ -75,5 +80,27 @@ def test_agents_are_deployed_as_an_arm_zip_with_the_functions_rights(synth, temp
         "python/uvicorn",
     ):
         assert (folder / name).exists()
+    assert {path.stat().st_mode & 0o777 for path in folder.rglob("*") if path.is_file()} == {0o644, 0o755}
     assert list(folder.glob("python/pydantic_core/*.cpython-314-aarch64-linux-gnu.so"))
     assert "planner" in json.loads((folder / "sennit-settings.json").read_text())["agents"]
+
+
+def test_the_manuals_client_waits_out_a_long_turn_and_never_sends_a_prompt_twice(monkeypatch):
+    (sample,) = re.findall(r"```python\n(import json.*?)```", MANUAL.read_text(), re.S)
+    received = []
+
+    @Request.application
+    def failing(request):
+        received.append(request.get_data())
+        return Response("{}", 500)
+
+    with make_server("127.0.0.1", 0, failing) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("AWS_ENDPOINT_URL_BEDROCK_AGENTCORE", f"http://127.0.0.1:{server.port}")
+        names = {"arn": "arn:aws:bedrock-agentcore:us-east-1:111122223333:runtime/weather-0123456789"}
+        with pytest.raises(ClientError):
+            exec(sample, names)
+        names["client"].close()
+        server.shutdown()
+    assert len(received) == 1
+    assert names["client"].meta.config.read_timeout >= 900

@@ -1,6 +1,7 @@
 import pytest
 
-from infra.bedrock import model_statements
+from infra.bedrock import BedrockUse, bedrock_statements, model_statements
+from sennit.service.settings import Settings
 
 HERE = "arn:aws:bedrock:eu-west-1:111122223333"
 THERE = "arn:aws:bedrock:us-east-2:444455556666"
@@ -49,3 +50,32 @@ def test_a_profile_opens_its_model_only_to_calls_through_it(name, profile, regio
 
 def test_other_providers_get_no_rights():
     assert statements("openai:gpt-4.1") == []
+
+
+def granted(action, region=None, guardrail=None):
+    found = bedrock_statements(
+        Settings(model="bedrock:acme.m"),
+        [BedrockUse("acme.m", region, guardrail)],
+        partition="aws",
+        region="eu-west-1",
+        account="111122223333",
+    )
+    return [arn for statement in found if action in statement["Action"] for arn in statement["Resource"]]
+
+
+def test_a_guardrails_arn_is_taken_as_it_is():
+    assert granted("bedrock:ApplyGuardrail", guardrail=f"{THERE}:guardrail/abc123") == [
+        f"{THERE}:guardrail/abc123",
+        "arn:aws:bedrock:*:444455556666:guardrail-profile/*",
+    ]
+
+
+@pytest.mark.parametrize("guardrail", [None, "[redacted]", "*"])
+def test_what_is_no_guardrails_id_grants_nothing(guardrail):
+    assert granted("bedrock:ApplyGuardrail", guardrail=guardrail) == []
+
+
+def test_rights_follow_a_region_that_the_code_names():
+    assert "arn:aws:bedrock:us-east-2::foundation-model/acme.m" in granted("bedrock:InvokeModel", "us-east-2")
+    guardrails = granted("bedrock:ApplyGuardrail", "us-east-2", "abc123")
+    assert "arn:aws:bedrock:us-east-2:111122223333:guardrail/abc123" in guardrails

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import struct
 import subprocess
 import sys
@@ -143,3 +144,33 @@ def test_a_job_with_an_unknown_agent_stops_the_build(project):
     job = {"name": "daily", "prompt": "Go.", "rate": "1 day", "agent": "pote"}
     with pytest.raises(SettingsError, match=r"schedule:daily: agent: .*'pote'; use one of poet"):
         build_bundle(project, Settings.model_validate({"schedules": [job]}), HOST)
+
+
+def test_lambda_can_read_every_file_of_every_asset(template, variant):
+    """They were synthesized under the umask 077. A zip holds files only."""
+    for stage in (template, variant):
+        files = [path for path in stage.path.parent.glob("asset.*/**/*") if path.is_file()]
+        assert {path.stat().st_mode & 0o7777 for path in files} == {0o644, 0o755}
+        assert (folders(stage)[1].parent / layout.STREAM_WRAPPER).stat().st_mode & 0o777 == 0o755
+
+
+def test_a_sources_modes_change_neither_what_is_shipped_nor_its_hash(project):
+    source = project / "lambda_src"
+    (source / "run.sh").touch()
+    hashes = set()
+    for plain, program in ((0o400, 0o500), (0o640, 0o750), (0o666, 0o777)):
+        for path, mode in ((source / "agents.py", plain), (source / "run.sh", program), (source, program)):
+            path.chmod(mode)
+        code = build_bundle(project, WITH_NOVA, HOST).code
+        modes = [(code / name).stat().st_mode & 0o777 for name in ("agents.py", "run.sh", ".")]
+        assert modes == [0o644, 0o755, 0o755]
+        hashes.add(code.name)
+        shutil.rmtree(code)
+    assert len(hashes) == 1
+
+
+def test_the_build_learns_how_the_agents_call_bedrock(project):
+    guarded = 'region_name="eu-west-3", guardrail_id="abc123", guardrail_version="1", model_id='
+    (project / "lambda_src" / "agents.py").write_text(AGENTS.replace("model_id=", guarded))
+    uses = build_bundle(project, WITH_NOVA, HOST).bedrock_uses
+    assert uses == [("amazon.nova-lite-v1:0", "eu-west-3", "abc123")]

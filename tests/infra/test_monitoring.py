@@ -92,3 +92,10 @@ def test_the_manuals_line_adds_an_alarm(variant):
     slow = alarms(variant)["SlowRuns"]
     assert (slow["MetricName"], slow["ExtendedStatistic"], slow["Threshold"]) == ("RunSeconds", "p95", 60)
     assert slow["AlarmActions"] == [variant.document["Outputs"]["AlarmTopicArn"]["Value"]]
+
+
+def test_a_throttle_of_any_function_raises_an_alarm(template):
+    throttles = [alarm for alarm in alarms(template).values() if alarm["MetricName"] == "Throttles"]
+    assert {(template.text(alarm["Dimensions"][0]["Value"]), alarm["Threshold"]) for alarm in throttles} == {
+        (f"<{name.title()}>", 1) for name in layout.FUNCTIONS
+    }

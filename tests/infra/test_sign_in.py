@@ -65,7 +65,9 @@ def throttle(template):
 def test_by_default_the_stage_is_throttled_and_shut_to_pages_and_other_accounts(template):
     assert throttle(template) == ("/*", 100, 200)
     assert "Access-Control" not in json.dumps(template.document)
-    assert "Policy" not in template.only("ApiGateway::RestApi")["Properties"]
+    assert (
+        template.only("ApiGateway::RestApi")["Properties"]["Policy"] == ""
+    )  # Left out, an old one would stay.
     assert not template.all("ApiGateway::Authorizer")
 
 

@@ -103,6 +103,7 @@ def test_the_api_is_regional_and_every_method_needs_a_signature(template):
 def test_the_gateways_own_errors_are_problem_documents(template):
     responses = [item["Properties"] for item in template.all("ApiGateway::GatewayResponse").values()]
     assert {"DEFAULT_4XX", "DEFAULT_5XX", "ACCESS_DENIED"} <= {item["ResponseType"] for item in responses}
+    assert "REQUEST_TOO_LARGE" not in {item["ResponseType"] for item in responses}  # It cannot be customised.
     for response in responses:
         body = response["ResponseTemplates"]["application/json"]
         problem = json.loads(body.replace("$context.error.messageString", '"Forbidden"'))
@@ -152,7 +153,8 @@ def test_the_watch_function_may_only_look_wake_and_announce(template, variant):
     assert {action: on for action, on in rights.items() if not action.startswith(("logs:", "xray:"))} == {
         **{f"dynamodb:{verb}Item": {"<Table>"} for verb in ("Get", "Update")},
         **{f"s3:{verb}Object": {"<Bucket>/bodies/*"} for verb in ("Get", "Put")},
-        **{f"sqs:{action}": {"<Watch>"} for action in [*receiving, "GetQueueAttributes"]},
+        **{f"sqs:{action}": {"<Watch>"} for action in receiving},
+        "sqs:GetQueueAttributes": {"<Watch>", "<Work>"},
         "sqs:SendMessage": {"<Work>"},
         "events:PutEvents": {"arn:<Partition>:events:<Region>:<AccountId>:event-bus/default"},
     }
@@ -190,3 +192,33 @@ def test_a_grant_for_tools_reaches_only_functions_that_run_agents(variant):
     for spec in layout.FUNCTIONS.values():
         readable = variant.rights(spec.handler)["s3:GetObject"]
         assert ("arn:aws:s3:::my-reports/*" in readable) == spec.runs_agents
+
+
+def test_workers_leave_room_in_a_new_accounts_quota_unless_the_settings_say_otherwise(template, variant):
+    for stage, most in ((template, 5), (variant, 40)):
+        mappings = [item["Properties"] for item in stage.all("Lambda::EventSourceMapping").values()]
+        assert {stage.text(item["FunctionName"]): item.get("ScalingConfig") for item in mappings} == {
+            "<Worker>": {"MaximumConcurrency": most},
+            "<Watch>": None,
+        }
+
+
+def test_the_memory_setting_is_for_the_functions_that_run_agents(variant):
+    sizes = {
+        name: variant.function(f.handler)["Properties"]["MemorySize"] for name, f in layout.FUNCTIONS.items()
+    }
+    assert sizes == {"api": 1024, "worker": 2048, "stream": 2048, "watch": 512}
+
+
+def test_every_entry_of_an_announcement_must_have_sennits_source(template):
+    policies = [item["Properties"]["PolicyDocument"] for item in template.all("IAM::Policy").values()]
+    (put,) = (s for policy in policies for s in policy["Statement"] if s["Action"] == "events:PutEvents")
+    assert put["Condition"] == {"ForAllValues:StringEquals": {"events:source": "sennit"}}
+
+
+def test_a_nested_agents_guardrail_is_granted_where_agents_run(variant):
+    assert variant.rights(WORKER)["bedrock:ApplyGuardrail"] == {
+        f"{BEDROCK}<Region>:<AccountId>:guardrail/abc123",
+        f"{BEDROCK}*:<AccountId>:guardrail-profile/*",
+    }
+    assert "bedrock:ApplyGuardrail" not in variant.rights(API)

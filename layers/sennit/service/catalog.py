@@ -114,6 +114,7 @@ def describe() -> list[dict[str, Any]]:
                     "description": executor.description or "",
                     "tools": list(dict.fromkeys(tool for agent in callers for tool in agent.toolbox.own)),
                     "models": sorted({f"{agent.model.provider}:{agent.model.model_id}" for agent in agents}),
+                    "bedrock": [_bedrock_use(a.model) for a in agents if a.model.provider == "bedrock"],
                 }
             )
     # A misspelt name would let the tool run unasked.
@@ -123,6 +124,16 @@ def describe() -> list[dict[str, Any]]:
             f"require_approval: no tool is named {min(unknown)!r}. The tools: {', '.join(sorted(tools))}."
         )
     return described
+
+
+def _bedrock_use(model: Any) -> dict[str, str | None]:
+    """What the stack must grant for it. The region is None unless the code names one."""
+    guardrail = getattr(model, "_fixed", {}).get("guardrailConfig") or {}
+    return {
+        "model_id": model.model_id,
+        "region": getattr(model, "_region_name", None),
+        "guardrail": guardrail.get("guardrailIdentifier"),
+    }
 
 
 def _tree(executor: Executor[Any]) -> Iterator[Executor[Any]]:

@@ -41,6 +41,7 @@ class Function:
     handler: str
     timeout_seconds: int
     memory_mb: int
+    """On AWS, one that runs agents gets the setting `functions.memory_mb` instead."""
     runs_agents: bool = False
     queue: str | None = None
     """The queue that feeds it, with ReportBatchItemFailures."""

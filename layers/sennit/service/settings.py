@@ -20,9 +20,10 @@ from sennit.errors import SennitError
 from sennit.models.providers import API_KEYS
 from sennit.service.agent_settings import AgentName, AgentTable, check_no_circle
 from sennit.service.auth_settings import Auth
+from sennit.service.env_settings import Env
 from sennit.service.jobs import Job, Schedule, Trigger
 from sennit.service.setting_types import Count, ModelName, Name, Stage, Table, Variable
-from sennit.service.stack_settings import Alarms, Vpc
+from sennit.service.stack_settings import Alarms, Functions, Vpc
 
 DEFAULT_STAGE = "dev"
 # Where pydantic's message speaks of Python's types, not TOML's.
@@ -63,8 +64,9 @@ class Settings(Table):
     weather: Literal["google", "open-meteo"] = "google"
     require_approval: list[str] = []
     disposable: bool = False
-    env: dict[Variable, str] = {}
+    env: Env = {}
     limits: Limits = Field(default_factory=Limits)
+    functions: Functions = Field(default_factory=Functions)
     auth: Auth = Field(default_factory=Auth)
     alarms: Alarms = Field(default_factory=Alarms)
     vpc: Vpc | None = None

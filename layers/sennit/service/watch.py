@@ -6,6 +6,7 @@ A watch message is failed on purpose for as long as its run lives, so the queue 
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -16,10 +17,15 @@ from sennit.service.ending import end, spent, wake_next
 from sennit.service.failures import failure
 from sennit.service.records import LIVE, Run, Session, run_key
 from sennit.service.telemetry.logs import log_exception
+from sennit.session.table import ConditionFailed, Item
 
 _COMMIT_SECONDS = 120
 """After this long, the request that sent a watch is not going to commit its run."""
 _STALLED_SECONDS = 6 * 3600
+_LONGEST_PAUSE_SECONDS = 300
+"""Between two reminders, while the work queue is empty."""
+_BACKLOG_PAUSE_SECONDS = 900
+"""The shortest pause while messages wait in the work queue: the run's own is very likely among them."""
 
 
 def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
@@ -60,6 +66,37 @@ def _look(watch: dict[str, Any], age: float, own_arn: str) -> bool:
             )
             end(change, run, "failed", why | spent(run, session))
             change.commit()
-            session = change.session
-        wake_next(session)
+            wake_next(change.session)
+        else:
+            _remind(run, item)
     return False
+
+
+def _remind(run: Run, item: Item) -> None:
+    """Sends work for a run that no process has, without piling up copies for one that only awaits a free worker.
+
+    The first reminder of each wait goes at once, which recovers a dead worker or a lost message.
+    """
+    here, wait, now = deployment(), f"{run.stretch}.{run.epoch}", int(time.time())
+    first = now
+    if item.get("reminded_of") == wait:
+        first = item["first_reminded_at"]
+        if not _is_due(now - item["reminded_at"], item["reminded_at"] - first):
+            return
+    here.send("work", {"run": run.id})
+    mark = {"reminded_of": wait, "first_reminded_at": first, "reminded_at": now}
+    with suppress(ConditionFailed):  # Its session has just been deleted.
+        here.table.transact([here.table.update(run_key(run.id), mark, "attribute_exists(#pk)")])
+
+
+def _is_due(pause: int, earlier_pauses: int) -> bool:
+    """Pauses double, because a queue also looks empty while Lambda holds messages that it was throttled on."""
+    if pause >= max(earlier_pauses, _BACKLOG_PAUSE_SECONDS):
+        return True
+    return pause >= min(earlier_pauses, _LONGEST_PAUSE_SECONDS) and not _has_backlog()
+
+
+def _has_backlog() -> bool:
+    here, count = deployment(), "ApproximateNumberOfMessages"
+    reply = here.client("sqs").get_queue_attributes(QueueUrl=here.queue_url("work"), AttributeNames=[count])
+    return int(reply["Attributes"][count]) > 0

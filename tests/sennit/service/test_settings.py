@@ -1,9 +1,11 @@
+import json
 import re
 import tomllib
 from pathlib import Path
 
 import pytest
 
+from sennit.service import layout
 from sennit.service.settings import Settings, SettingsError, load_settings
 from sennit.service.stack_settings import Vpc
 
@@ -65,6 +67,11 @@ def test_a_file_from_a_windows_editor_reads_the_same(load):
         ("secrets = 'KEY'", r"secrets: .*list"),
         ("[env]\nPORT = 80", r"env.PORT: must be text, in quotes"),
         ("[env]\nAWS_REGION = 'x'", r"env.AWS_REGION: .*reserved"),
+        ('[env]\nKEY = "a\\u0000"', r"env.KEY: .*NUL"),
+        ("[functions]\nmax_workers = 1", r"functions.max_workers: .*equal to 2"),
+        ("[functions]\nmax_workers = 1001", r"functions.max_workers: .*equal to 1000"),
+        ("[functions]\nmemory_mb = 64", r"functions.memory_mb: .*equal to 128"),
+        ("[functions]\nworkers = 9", r"functions.workers: unknown key; allowed here: memory_mb, max_workers"),
         ("secrets = ['KEY']\n[env]\nKEY = 'x'", r"KEY is in both"),
         ("[env]\nmodel = 'bedrock'", r"model is a setting.*above \[env\]"),
         ("[env]\nsecrets = ['KEY']", r"secrets is a setting.*above \[env\]"),
@@ -144,3 +151,39 @@ def test_the_keys_of_a_stages_models_count_as_its_secrets(load):
     assert load(text).secrets == ["GROQ_API_KEY"]
     assert load(text, "prod").secrets == ["GROQ_API_KEY", "OPENAI_API_KEY"]
     assert load('model = "anthropic:x"').secrets == ["GOOGLE_MAPS_API_KEY", "ANTHROPIC_API_KEY"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("PYTHONPATH", "PYTHONHOME", "PYTHONPLATLIBDIR", "PYTHONPYCACHEPREFIX", "PYTHONOPTIMIZE"),
+        *("PYTHONSAFEPATH", "PYTHONUSERBASE", "PYTHON_GIL", "PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"),
+    ],
+)
+def test_a_variable_that_changes_how_a_function_starts_is_refused(load, name):
+    with pytest.raises(SettingsError, match=rf"\[stages.prod\]: env.{name}: is reserved"):
+        load(f"[stages.prod.env]\n{name} = '1'")
+
+
+@pytest.mark.parametrize("name", ["PYTHONUNBUFFERED", "PYTHON_ENV", "LD_PROJECT", "DATA_PATH", "TZ"])
+def test_a_variable_that_only_looks_like_one_is_taken(load, name):
+    assert load(f"env.{name} = '1'").env == {name: "1"}
+
+
+@pytest.mark.parametrize(
+    "env",
+    [{"BIG": "x" * 3291}, {"BIG": "店" * 1200}, {"BIG": '"' * 1700}, {f"BIG{n}": "" for n in range(400)}],
+)
+def test_variables_are_measured_as_lambda_does(load, env):
+    with pytest.raises(SettingsError, match=r"env: takes [\d,]+ bytes.*4 KB.*such as BIG"):
+        load("\n".join(f"env.{name} = '{value}'" for name, value in env.items()))
+
+
+def test_the_most_that_env_takes_fits_beside_sennits_own_variables():
+    settings = Settings(name="n" * 20, stage="s" * 10, weather="open-meteo", env={"BIG": "x" * 3290})
+    queues = f"https://sqs.ap-southeast-1.amazonaws.com/111122223333/{'q' * 80}"
+    variables = layout.environment(
+        settings, table=settings.stack_name, bucket="b" * 63, queue_urls=dict.fromkeys(layout.QUEUES, queues)
+    )
+    variables["AWS_LAMBDA_EXEC_WRAPPER"] = f"/opt/{layout.STREAM_WRAPPER}"
+    assert len(json.dumps(variables, separators=(",", ":"))) <= 4096
