@@ -5,8 +5,10 @@ import os
 import re
 import subprocess
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from dotenv import dotenv_values
 
@@ -20,22 +22,28 @@ from sennit_cli.target import deployed_api
 
 NODE = 22
 BOOTSTRAP = 6  # The version that the CDK's default synthesizer asks for.
+SPARE_FUNCTIONS = 5  # For status, cancelling and recovery while every worker is busy.
+ROOMY_QUOTA = 50
 
 
 class Skipped(SennitError):
-    pass
+    """The check could not be made."""
+
+
+class Caution(SennitError):
+    """A deploy will work, but something needs attention."""
 
 
 def run_checks(project: Path, settings: Settings) -> Iterator[dict[str, str]]:
     yield _outcome("Node", _node)
     yield (access := _outcome("region", _region))
+    models = (settings.model, *settings.extra_models)
     in_account: dict[str, Callable[[], str]] = {
         "credentials": _credentials,
         "bootstrap": partial(_bootstrap, project),
-        **{
-            f"model {name}": partial(_model, project, name)
-            for name in (settings.model, *settings.extra_models)
-        },
+        "concurrency": partial(_concurrency, settings.functions.max_workers),
+        **{f"model {name}": partial(_model, project, name) for name in models},
+        **{f"lifecycle {name}": partial(_lifecycle, name) for name in models if name.startswith("bedrock:")},
         **{f"secret {name}": partial(_secret, settings, name) for name in settings.secrets},
         "API": partial(_api, settings),
     }
@@ -51,6 +59,8 @@ def run_checks(project: Path, settings: Settings) -> Iterator[dict[str, str]]:
 def _outcome(name: str, check: Callable[[], str]) -> dict[str, str]:
     try:
         return {"check": name, "status": "ok", "detail": check()}
+    except Caution as error:
+        return {"check": name, "status": "warning", "detail": str(error)}
     except SennitError as error:
         status = "skipped" if isinstance(error, Skipped | NoSuchStack) else "failed"
         return {"check": name, "status": status, "detail": str(error)}
@@ -95,6 +105,53 @@ def _bootstrap(project: Path) -> str:
     if int(version) < BOOTSTRAP:
         raise SennitError(f"The bootstrap stack has version {version}, which is too old. {fix}")
     return f"version {version}"
+
+
+@contextmanager
+def _for_advice(service: str, region: str | None = None) -> Iterator[Any]:
+    """A client for a look-up that a deploy can do without, so its failure only skips the check."""
+    try:
+        with aws_client(service, region=region) as client:
+            yield client
+    except SennitError as error:
+        raise Skipped(str(error)) from None
+
+
+def _concurrency(workers: int) -> str:
+    with _for_advice("lambda") as client:
+        quota = client.get_account_settings()["AccountLimit"]["UnreservedConcurrentExecutions"]
+    found = f"Lambda runs {quota} functions at once here, and functions.max_workers is {workers}."
+    more = 'for more "Concurrent executions" of AWS Lambda in Service Quotas'
+    if (most := quota - SPARE_FUNCTIONS) < workers:
+        lower = f", or lower max_workers to {most}" if most >= 2 else ""
+        raise SennitError(f"{found} Busy workers would starve the API. Ask {more}{lower}.")
+    if quota < ROOMY_QUOTA:
+        raise Caution(f"{found} Each open stream and waiting caller takes one too. For real use, ask {more}.")
+    roomy = min(quota // 2, 1000)
+    return f"{found} Raise it, up to {roomy}, if runs wait for a worker." if workers < roomy else found
+
+
+def _lifecycle(name: str) -> str:
+    model_id = split_model(name)[1]
+    arn = re.fullmatch(r"arn:[^:]+:bedrock:(?P<region>[^:]*):[^:]*:(?P<kind>[^/]+)/(?P<id>.+)", model_id)
+    with _for_advice("bedrock", arn["region"] if arn else None) as client:
+        if arn and arn["kind"] == "application-inference-profile":
+            model_id = client.get_inference_profile(inferenceProfileIdentifier=model_id)["models"][0][
+                "modelArn"
+            ]
+        elif arn and arn["kind"] not in ("foundation-model", "inference-profile"):
+            raise Skipped("Only Bedrock's own models have one.")
+        plain = re.sub(r"^(global|apac|us-gov|[a-z]{2})\.", "", model_id.rpartition("/")[2])
+        lifecycle = client.get_foundation_model(modelIdentifier=plain)["modelDetails"].get("modelLifecycle")
+    if not lifecycle:
+        raise Skipped("Bedrock gives none for it.")
+    if lifecycle["status"] == "ACTIVE":
+        return "It is active."
+    end = f" It ends on {lifecycle['endOfLifeTime']:%Y-%m-%d}." if "endOfLifeTime" in lifecycle else ""
+    raise Caution(
+        f"Bedrock lists it as {lifecycle['status'].title()}, which shuts out accounts that do not already use it."
+        f"{end} Name a newer model in sennit.toml."
+    )
 
 
 def _model(project: Path, name: str) -> str:

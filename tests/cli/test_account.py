@@ -53,10 +53,13 @@ class Account:
 
     def __init__(self):
         self.refusals, self.calls, self.api_requests = {}, [], []
+        self.quota, self.lifecycle = 1000, {"status": "ACTIVE"}
 
     def answer(self, request):
         if request.path.startswith("/api/"):
             return self.api(request)
+        if request.method == "GET":
+            return self.look_up(request.path)
         operation = request.form.get("Action") or request.headers["X-Amz-Target"].partition(".")[2]
         body = request.form or request.get_json(force=True)
         self.calls.append((operation, body))
@@ -79,6 +82,17 @@ class Account:
             more = {"nextToken": "n"} if time == 1 else {}
             return Response(json.dumps({"events": [{"timestamp": time, "message": line}], **more}))
         return Response(json.dumps({"Parameter": {"Value": "30"}}))
+
+    def look_up(self, path):
+        self.calls.append((path, {}))
+        if code := self.refusals.get("GET"):
+            return Response('{"message": "No"}', 403, {"x-amzn-ErrorType": code})
+        answers = {
+            "AccountLimit": {"ConcurrentExecutions": 1000, "UnreservedConcurrentExecutions": self.quota},
+            "modelDetails": {"modelLifecycle": self.lifecycle},
+            "models": [{"modelArn": "arn:aws:bedrock:us-east-1::foundation-model/acme.m-v1:0"}],
+        }
+        return Response(json.dumps(answers))
 
     def api(self, request):
         self.api_requests.append(request)
@@ -206,7 +220,7 @@ def test_logs_come_in_order_from_every_group_and_page_with_a_trace_for_each_leg(
 
 def test_doctor_passes_a_ready_account_and_says_what_it_costs(account):
     done = sennit("doctor --json")
-    assert (done.exit_code, [check["status"] for check in json.loads(done.stdout)]) == (0, ["ok"] * 7)
+    assert (done.exit_code, [check["status"] for check in json.loads(done.stdout)]) == (0, ["ok"] * 9)
     assert "costs a few tokens" in done.stderr
 
 
@@ -225,3 +239,51 @@ def test_doctor_gives_every_failure_with_its_fix(account, tmp_path, monkeypatch,
     ]
     assert [fix in line for fix, line in zip(fixes, failures, strict=True)] == [True] * 4
     assert done.exit_code == 1
+
+
+def checked(name):
+    done = sennit("doctor --json")
+    (outcome,) = (each for each in json.loads(done.stdout) if each["check"].startswith(name))
+    return outcome["status"], outcome["detail"], done.exit_code
+
+
+@pytest.mark.parametrize(
+    ("quota", "workers", "status", "said"),
+    [
+        (10, 5, "warning", "Service Quotas"),
+        (10, 6, "failed", "lower max_workers to 5"),
+        (5, 2, "failed", "Service Quotas."),
+        (100, 100, "failed", "lower max_workers to 95"),
+        (1000, 5, "ok", "up to 500"),
+    ],
+)
+def test_doctor_holds_the_workers_against_lambdas_quota(account, tmp_path, quota, workers, status, said):
+    account.quota = quota
+    (tmp_path / "sennit.toml").write_text(f"functions.max_workers = {workers}")
+    found, detail, exit_code = checked("concurrency")
+    assert (found, said in detail, exit_code) == (status, True, int(status == "failed"))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "acme.m-v1:0",
+        "global.acme.m-v1:0",
+        "arn:aws:bedrock:us-east-1::foundation-model/acme.m-v1:0",
+        "arn:aws:bedrock:us-east-1:111122223333:inference-profile/us.acme.m-v1:0",
+        "arn:aws:bedrock:us-east-1:111122223333:application-inference-profile/abc123",
+    ],
+)
+def test_doctor_warns_of_a_model_that_bedrock_is_retiring(account, tmp_path, model):
+    account.lifecycle = {"status": "LEGACY", "endOfLifeTime": "2031-05-04T12:00:00Z"}
+    (tmp_path / "sennit.toml").write_text(f'model = "bedrock:{model}"')
+    status, detail, _ = checked("lifecycle")
+    assert (status, "Legacy" in detail, "2031-05-04" in detail) == ("warning", True, True)
+    assert "/foundation-models/acme.m-v1:0" in dict(account.calls)
+
+
+@pytest.mark.parametrize("name", ["concurrency", "lifecycle"])
+def test_doctor_passes_without_the_right_to_a_look_up_that_only_advises(account, name):
+    account.refusals["GET"] = "AccessDeniedException"
+    status, detail, exit_code = checked(name)
+    assert (status, "Allow it for" in detail, exit_code) == ("skipped", True, 0)
