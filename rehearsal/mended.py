@@ -14,7 +14,7 @@ async def _send_null_as_empty(send: Any, status: int, headers: Any, body: Any, *
 
 
 def _with_event_source(service: str, action: str, body: bytes, parameters: Any) -> dict[str, Any]:
-    """Without this key, a policy that names the source of its events allows none."""
+    """Without this key, the condition on the source of an event would go untested."""
     keys = dict(_condition_keys(service, action, body, parameters))
     if action == "events:PutEvents":
         (entry,) = json.loads(body)["Entries"]  # The service sends one event a call.
