@@ -44,6 +44,7 @@ bus = "orders"
 notify = "arn:aws:sns:eu-west-1:111122223333:orders"
 
 [stages.paged]
+extra_models = ["amazon.nova-lite-v1:0"]
 alarms.notify = "arn:aws:sns:eu-west-1:111122223333:pager"
 """
 
