@@ -25,6 +25,7 @@ RUN = {
         "session_id": "s",
         "status": "completed",
         "stop_reason": "end_turn",
+        "error": None,
         "output": {"text": "Sun."},
     },
     **{"created_at": "2026-01-01T10:00:00.000Z", "ended_at": "2026-01-01T10:01:00.000Z"},
