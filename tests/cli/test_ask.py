@@ -269,7 +269,7 @@ def test_a_failed_run_exits_with_1_and_is_still_printed(served):
         (["ask", "--model", "gpt", "Hi"], 2, "'gpt' is not a model"),
         (["ask", "--agent", "nobody", "Hi"], 1, "nobody"),
         (["ask", "--session", "../x", "Hi"], 1, "session_id"),
-        (["ask", "--agent", "hasty", "What is 6 * 7?"], 1, "limit_turns"),
+        (["ask", "--agent", "hasty", "What is 6 * 7?"], 1, "`limits.turns` in sennit.toml"),
         (["ask", "--model", "bedrock", "Hi"], 1, "Ask without --model, or stop it"),
         (["schedules", "run", "other"], 1, "no schedule 'other'. The schedules: sums."),
         (["schedules", "run", "sums", "--stage", "dev", "--model", "bedrock"], 2, "not both"),

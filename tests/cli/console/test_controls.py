@@ -26,9 +26,16 @@ def test_stop_says_which_tool_it_waits_for(page, tmp_path):
 def test_an_answer_that_is_cut_off_says_what_to_change(page, model):
     model.script.append(Reply("Half of", "max_tokens"))
     ask(page, "Go")
-    expect(page.locator(".outcome .problem")).to_contain_text("max_tokens.")
+    expect(page.locator(".outcome .problem")).to_contain_text("max_tokens")
     expect(page.locator(".answer")).to_have_text(["Half of"])
     expect(page.locator(".run .chip.completed")).to_have_count(0)
+
+
+def test_a_filtered_answer_is_not_in_the_colour_of_success(page, model):
+    model.script.append(Reply("Half of", "content_filtered"))
+    ask(page, "Go")
+    ends(page, "stopped")
+    expect(page.locator(".outcome .problem")).to_contain_text("content filter stopped the answer")
 
 
 def test_enter_in_the_reason_denies(page, model):
@@ -88,7 +95,7 @@ def test_a_run_that_a_limit_stops_keeps_its_text_and_names_the_setting(page, mod
     ask(page, "Go", "hasty")
     ends(page, "failed")
     expect(page.locator(".answer")).to_have_text(["Let me look."])
-    expect(page.locator(".outcome .problem")).to_contain_text("turns")
+    expect(page.locator(".outcome .problem")).to_contain_text("`limits.turns` in sennit.toml")
     expect(page.locator(".outcome")).not_to_contain_text("limit_turns")
 
 
