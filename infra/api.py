@@ -13,7 +13,7 @@ from infra.bundle import Bundle
 from infra.logs import log_group
 from infra.problems import answer_with_problems
 from infra.routes import add_routes
-from sennit.service import cors
+from sennit.service.http import cors
 from sennit.service.settings import Settings
 
 ACCESS_LOG = {

@@ -13,8 +13,8 @@ from constructs import Construct
 
 from infra.queues import Queues
 from sennit.service import layout
-from sennit.service.jobs import Job, Schedule, Trigger
 from sennit.service.settings import Settings
+from sennit.service.settings.jobs import Job, Schedule, Trigger
 
 
 class Jobs(Construct):

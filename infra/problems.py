@@ -4,8 +4,8 @@ import json
 
 from aws_cdk import aws_apigateway as apigateway
 
-from sennit.service import cors
-from sennit.service.auth_settings import Auth
+from sennit.service.http import cors
+from sennit.service.settings.auth import Auth
 
 MEDIA_TYPE = "application/problem+json"
 

@@ -5,7 +5,7 @@ from aws_cdk import aws_lambda as lambda_
 
 from infra.functions import Functions
 from sennit.service import layout
-from sennit.service.stack_settings import Vpc
+from sennit.service.settings.stack import Vpc
 
 READING = ["ec2:DescribeNetworkInterfaces", "ec2:DescribeSubnets"]
 CHANGING = [

@@ -55,7 +55,12 @@ def test_a_streamed_turn_imports_nothing_that_it_does_not_use(stack):
         "jwt",
         "jsonschema",
     }
-    assert not loaded & {"sennit.multiagent", "sennit.client", "sennit.models.openai", "sennit.service.api"}
+    assert not loaded & {
+        "sennit.multiagent",
+        "sennit.client",
+        "sennit.models.providers.openai",
+        "sennit.service.http.resolver",
+    }
 
 
 def test_most_input_of_a_long_session_can_come_from_the_cache():

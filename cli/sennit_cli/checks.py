@@ -16,7 +16,7 @@ from sennit.client.account import NO_REGION, NoSuchStack, aws_client, default_se
 from sennit.errors import SennitError
 from sennit.models import BedrockModel
 from sennit.models.model import Request
-from sennit.models.providers import API_KEYS, load_model, split_model
+from sennit.models.registry import API_KEYS, load_model, split_model
 from sennit.service.settings import Settings
 from sennit_cli.target import deployed_api
 

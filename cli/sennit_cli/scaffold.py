@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from sennit.errors import SennitError
-from sennit.service.setting_types import Name
+from sennit.service.settings.types import Name
 from sennit_cli.origin import Origin, find_origin
 from sennit_cli.pins import PINS, PYPROJECT, pin
 from sennit_cli.project import SETTINGS, starter

@@ -8,7 +8,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(1, str(HERE / "python"))  # After the project's own code, as a layer is.
 os.environ["SENNIT_SETTINGS"] = str(HERE / os.environ["SENNIT_SETTINGS"])
 
-from sennit.service.agentcore import create_app  # noqa: E402
+from sennit.service.protocols.agentcore import create_app  # noqa: E402
 
 app = create_app(os.environ["SENNIT_AGENT"])
 

@@ -21,7 +21,7 @@ def check_agents(
     # A SENNIT_AGENTS left in the shell would have another file checked than the one that ships.
     shell = {name: value for name, value in os.environ.items() if not name.startswith("SENNIT_")}
     output = run(
-        [sys.executable, "-S", "-m", "sennit.service.describe"],
+        [sys.executable, "-S", "-m", "sennit.service.agents.describe"],
         cwd=source,
         env={**shell, **settings.env, **paths},
         failure=f"The agents in {source.name}/agents.py do not load. "

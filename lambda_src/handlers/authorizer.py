@@ -1,5 +1,1 @@
-"""Checks bearer tokens. It is deployed only with `auth.mode = "jwt"`."""
-
-from sennit.service.authorizer import handler
-
-__all__ = ["handler"]
+from sennit.service.functions.authorizer import handler as handler

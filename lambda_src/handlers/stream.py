@@ -1,8 +1,1 @@
-"""The SSE routes."""
-
-from sennit.service.deployment import deployment
-from sennit.service.stream import handler
-
-deployment().connect()
-
-__all__ = ["handler"]
+from sennit.service.functions.stream import handler as handler

@@ -1,8 +1,1 @@
-"""Recovers runs whose process died, and announces their end."""
-
-from sennit.service.deployment import deployment
-from sennit.service.watch import handler
-
-deployment().connect()
-
-__all__ = ["handler"]
+from sennit.service.functions.watch import handler as handler

@@ -1,8 +1,1 @@
-"""Runs agents from the work queue."""
-
-from sennit.service.deployment import deployment
-from sennit.service.worker import handler
-
-deployment().connect()
-
-__all__ = ["handler"]
+from sennit.service.functions.worker import handler as handler

@@ -19,7 +19,7 @@ from click.testing import CliRunner
 from werkzeug import Response
 
 from sennit.client import Client
-from sennit.service.admission import run_id_for
+from sennit.service.runs.admission import run_id_for
 from sennit_cli.local import StackRunning
 from sennit_cli.main import main
 from sennit_cli.standins.google import GoogleStandIn

@@ -54,7 +54,7 @@ sys.path[:0] = [{str(code)!r}, {str(layer)!r}]
 import sennit, aws_xray_sdk.core
 for name in [*{modules}, "agents", *(m.name for m in pkgutil.walk_packages(sennit.__path__, "sennit."))]:
     # These have pins of their own.
-    if not name.startswith(("sennit.tools.mcp.", "sennit.service.authorizer", "sennit.service.agentcore")):
+    if not any(part in name for part in (".tools.mcp.", ".authorizer", ".protocols.agentcore")):
         importlib.import_module(name)
 print(sennit.__file__)
 """

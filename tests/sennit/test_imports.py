@@ -6,7 +6,7 @@ import pytest
 UNUSED = (
     *("mcp", "anyio", "httpx2", "boto3", "filelock", "aws_lambda_powertools", "sennit_cli"),
     *("sennit.service", "sennit.multiagent", "sennit.tools.mcp", "sennit.tools.files"),
-    *(f"sennit.models.{name}" for name in ("openai", "anthropic", "ollama")),
+    *(f"sennit.models.providers.{name}" for name in ("openai", "anthropic", "ollama")),
     *(f"sennit.session.{name}_session_manager" for name in ("file", "s3", "dynamodb")),
 )
 BARE = ("asyncio", "botocore", "pydantic", "requests")
@@ -21,13 +21,13 @@ def loaded_by(code):
     ("code", "used"),
     [
         ("import sennit, sennit.models, sennit.session, sennit.tools", set()),
-        ("from sennit import Agent; Agent(tools=[len])", {"sennit.models.bedrock", "botocore"}),
+        ("from sennit import Agent; Agent(tools=[len])", {"sennit.models.providers.bedrock", "botocore"}),
         (
             "from sennit import Agent; from sennit.tools.mcp import MCPClient\n"
             "Agent(tools=[MCPClient(url='http://127.0.0.1:9/mcp')])",
-            {"sennit.models.bedrock", "botocore", "sennit.tools.mcp"},
+            {"sennit.models.providers.bedrock", "botocore", "sennit.tools.mcp"},
         ),
     ],
 )
 def test_only_what_is_used_is_loaded(code, used):
-    assert loaded_by(code) & {*UNUSED, *BARE, "sennit.models.bedrock"} == used
+    assert loaded_by(code) & {*UNUSED, *BARE, "sennit.models.providers.bedrock"} == used

@@ -5,7 +5,7 @@ import click
 
 def _check_model(context: click.Context, parameter: click.Parameter, name: str | None) -> str | None:
     if name is not None:
-        from sennit.models.providers import split_model
+        from sennit.models.registry import split_model
 
         try:
             split_model(name)

@@ -13,9 +13,10 @@ from queue import SimpleQueue
 from typing import Any
 from urllib.parse import parse_qsl
 
-from sennit.service import cors, layout
-from sennit.service.caller_ids import ESCAPED_NAME
+from sennit.service import layout
+from sennit.service.http import cors
 from sennit.service.settings import Settings
+from sennit.service.settings.caller_ids import ESCAPED_NAME
 from sennit_cli.local.function import LocalFunction
 from sennit_cli.local.instance import PAYLOAD_LIMIT, FunctionError, FunctionTimeout, new_trace
 from sennit_cli.local.loopback import Exchange, Reply, problem

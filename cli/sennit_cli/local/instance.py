@@ -59,7 +59,7 @@ class Instance:
         self._function = function
         self._api = LoopbackServer(self._answer, reads_chunks=_is_streamed)
         self.process = Process(
-            [sys.executable, "-P", "-m", "sennit.service.runtime"],
+            [sys.executable, "-P", "-m", "sennit.service.functions.lambda_runtime"],
             folder=function.folder,
             environment=function.environment | {"AWS_LAMBDA_RUNTIME_API": f"127.0.0.1:{self._api.port}"},
             on_line=function.log,

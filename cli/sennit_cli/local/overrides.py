@@ -3,7 +3,7 @@
 from typing import Any
 
 from sennit.errors import SennitError
-from sennit.models.providers import PROVIDERS, split_model
+from sennit.models.registry import PROVIDERS, split_model
 from sennit.service.settings import Settings
 from sennit_cli.local.gateway import DEFAULT_CALLER
 

@@ -243,7 +243,6 @@ class LocalStack:
                 self.settings, table=self.table, bucket=self.bucket, queue_urls=self.queue_urls
             ),
             "SENNIT_SETTINGS": str(settings_file),
-            "SENNIT_LOCAL": "1",
             "LAMBDA_TASK_ROOT": str(self.project / "lambda_src"),
             "AWS_LAMBDA_FUNCTION_VERSION": "$LATEST",
             "AWS_LAMBDA_INITIALIZATION_TYPE": "on-demand",

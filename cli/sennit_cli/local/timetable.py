@@ -5,8 +5,8 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import product
 from zoneinfo import ZoneInfo
 
-from sennit.service.jobs import Schedule
-from sennit.service.timing import CRON_FIELDS, interval
+from sennit.service.settings.cron import CRON_FIELDS, interval
+from sennit.service.settings.jobs import Schedule
 
 
 class Timetable:

@@ -4,20 +4,20 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from sennit.agent.as_tool import AgentTool
+from sennit.agent.base import Events, Executor, Input, Options, missing_in
 from sennit.agent.conversation import RunSetting
-from sennit.agent.conversation_manager import ConversationManager, SlidingWindowConversationManager
-from sennit.agent.executor import Events, Executor, Input, Options, missing_in
-from sennit.agent.host import current_host
+from sennit.agent.conversation_manager.managers import ConversationManager, SlidingWindowConversationManager
+from sennit.agent.durable.progress import Ledger, Progress
+from sennit.agent.environment import current_host
 from sennit.agent.invocation import Invocation
 from sennit.agent.loop import run_loop
 from sennit.agent.printing import Printer
-from sennit.agent.progress import Ledger, Progress
 from sennit.agent.result import AgentResult
 from sennit.errors import StructuredOutputError
 from sennit.hooks import HookProvider
 from sennit.messages import Message, blocks_of
 from sennit.models.model import Model
-from sennit.models.providers import load_model
+from sennit.models.registry import load_model
 from sennit.session.session_manager import SessionManager
 from sennit.tools.output import OutputTool, SchemaOutputTool
 from sennit.tools.tool import Tool

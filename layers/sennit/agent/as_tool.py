@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from sennit.agent.executor import Executor
-from sennit.agent.place import PLACE
+from sennit.agent.base import Executor
+from sennit.agent.call_site import PLACE
 from sennit.errors import AgentStoppedError, ToolError
 from sennit.models.reply import WHOLE
 from sennit.tools.tool import Tool, ToolContext

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from sennit.agent.host import served_conversations
-from sennit.agent.journal import Journal
+from sennit.agent.durable.journal import Journal
+from sennit.agent.environment import served_conversations
 from sennit.errors import SennitError
 
 if TYPE_CHECKING:
-    from sennit.agent.executor import Executor
+    from sennit.agent.base import Executor
     from sennit.tools.output import OutputTool
 
 T = TypeVar("T")

@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sennit.agent.host import current_host
-from sennit.agent.journal import Journal
+from sennit.agent.call_site import current_place
+from sennit.agent.durable.journal import Journal
+from sennit.agent.durable.progress import Ledger, Progress, Span, now
+from sennit.agent.environment import current_host
 from sennit.agent.metrics import Metrics
-from sennit.agent.place import current_place
-from sennit.agent.progress import Ledger, Progress, Span, now
 from sennit.errors import SennitError
 from sennit.hooks import HookEvent, MessageAddedEvent
 from sennit.interrupt import Interrupt, OutOfTime
@@ -17,7 +17,7 @@ from sennit.messages import Event, Message, to_json
 from sennit.models.tokens import counted_tokens
 
 if TYPE_CHECKING:
-    from sennit.agent.executor import Executor
+    from sennit.agent.base import Executor
 
 E = TypeVar("E", bound=HookEvent)
 

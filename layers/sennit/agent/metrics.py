@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from sennit.agent.progress import Span
+from sennit.agent.durable.progress import Span
 
 USAGE = ("inputTokens", "outputTokens", "totalTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
 

@@ -10,11 +10,11 @@ from collections.abc import Generator, Iterator
 from contextvars import copy_context
 from typing import TYPE_CHECKING, Any
 
-from sennit.agent.conversation_manager import View
+from sennit.agent.conversation_manager.managers import View
+from sennit.agent.conversation_manager.window import without_attachments
+from sennit.agent.durable.progress import Span, digest_of, now
 from sennit.agent.invocation import Invocation
-from sennit.agent.progress import Span, digest_of, now
 from sennit.agent.recall import recall_for_turn, with_memories
-from sennit.agent.window import without_attachments
 from sennit.errors import ContextOverflowError, ModelError, ModelThrottledError, ModelUnavailableError
 from sennit.hooks import AfterModelCallEvent, BeforeModelCallEvent
 from sennit.interrupt import OutOfTime

@@ -6,13 +6,13 @@ A question's id has two halves: where it was asked and by whom, and what it says
 import json
 from typing import TYPE_CHECKING, Any, Literal
 
-from sennit.agent.progress import digest_of
+from sennit.agent.durable.progress import digest_of
 from sennit.interrupt import Interrupt
 from sennit.messages import MAX_NESTING, loads
 from sennit.redaction import redact_value
 
 if TYPE_CHECKING:
-    from sennit.agent.place import Place
+    from sennit.agent.call_site import Place
 
 MAX_REASON_BYTES = 1_000_000
 

@@ -1,6 +1,6 @@
 """Long-term memories, shown beside a turn's prompt and never added to the transcript."""
 
-from sennit.agent.journal import Journal
+from sennit.agent.durable.journal import Journal
 from sennit.messages import Message, dumps, text_of
 from sennit.redaction import redact
 

@@ -14,9 +14,9 @@ from collections.abc import Generator
 from contextvars import copy_context
 from typing import TYPE_CHECKING, Any
 
+from sennit.agent.call_site import PLACE, Place
+from sennit.agent.durable.progress import Span, digest_of, now
 from sennit.agent.invocation import FROM_A_HOOK, Invocation
-from sennit.agent.place import PLACE, Place
-from sennit.agent.progress import Span, digest_of, now
 from sennit.agent.questions import Questions
 from sennit.errors import SennitError, SessionError, ToolError
 from sennit.hooks import AfterToolCallEvent, BeforeToolCallEvent
@@ -160,7 +160,7 @@ class _Batch:
         try:
             outcome = call.tool.invoke(context)
             if inspect.isawaitable(outcome):
-                from sennit.agent.asynchronous import wait_for
+                from sennit.asynchronous import wait_for
 
                 outcome = wait_for(outcome, call.place.ends)
             outcome = result_of(call.id, outcome)  # Here, so that the timeout covers a generator too.

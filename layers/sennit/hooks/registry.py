@@ -34,7 +34,7 @@ class HookRegistry:
         callbacks = [call for registry in (self, *then) for call in registry._callbacks.get(type(event), ())]
         for callback in reversed(callbacks) if event.reverse else callbacks:
             if inspect.isawaitable(returned := callback(event)):
-                from sennit.agent.asynchronous import wait_for
+                from sennit.asynchronous import wait_for
 
                 wait_for(returned)
         return event

@@ -6,10 +6,10 @@ from sennit.lazy import exports
 from sennit.models.model import Chunk, Model, Reasoning, Request, Stop, Text, ToolCall, Usage
 
 if TYPE_CHECKING:
-    from sennit.models.anthropic import AnthropicModel
-    from sennit.models.bedrock import BedrockModel
-    from sennit.models.ollama import OllamaModel
-    from sennit.models.openai import GroqModel, OpenAIModel
+    from sennit.models.providers.anthropic import AnthropicModel
+    from sennit.models.providers.bedrock import BedrockModel
+    from sennit.models.providers.ollama import OllamaModel
+    from sennit.models.providers.openai import GroqModel, OpenAIModel
 
 __all__ = [
     "AnthropicModel",
@@ -28,9 +28,9 @@ __all__ = [
 ]
 __getattr__ = exports(
     __name__,
-    AnthropicModel="anthropic",
-    BedrockModel="bedrock",
-    GroqModel="openai",
-    OllamaModel="ollama",
-    OpenAIModel="openai",
+    AnthropicModel="providers.anthropic",
+    BedrockModel="providers.bedrock",
+    GroqModel="providers.openai",
+    OllamaModel="providers.ollama",
+    OpenAIModel="providers.openai",
 )

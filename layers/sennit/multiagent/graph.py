@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
-from sennit.agent.executor import Executor
+from sennit.agent.base import Executor
 from sennit.agent.invocation import Invocation
 from sennit.hooks import HookProvider
-from sennit.multiagent.crew import Execution
+from sennit.multiagent.base import Team
+from sennit.multiagent.node_threads import Execution
 from sennit.multiagent.result import MultiAgentResult
-from sennit.multiagent.team import Team
 from sennit.session.session_manager import SessionManager
 
 Condition = Callable[[MultiAgentResult], object]

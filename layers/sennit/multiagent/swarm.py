@@ -3,12 +3,12 @@
 from typing import Any
 
 from sennit.agent.agent import Agent
-from sennit.agent.executor import Executor
+from sennit.agent.base import Executor
 from sennit.agent.invocation import Invocation
 from sennit.errors import ToolError
 from sennit.messages import dumps
-from sennit.multiagent.crew import Execution
-from sennit.multiagent.team import Team
+from sennit.multiagent.base import Team
+from sennit.multiagent.node_threads import Execution
 from sennit.tools.decorator import FunctionTool
 
 HANDOFF = "handoff_to_agent"

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from sennit.service.jobs import Job, Trigger
 from sennit.service.settings import Settings
+from sennit.service.settings.jobs import Job, Trigger
 
 SETTINGS_FILE = "sennit-settings.json"
 """One stage's validated settings, written beside the functions' code: they can outgrow Lambda's 4 KB of variables."""
@@ -12,7 +12,7 @@ PYTHON = "3.14"
 PLATFORM = "aarch64-manylinux_2_34"
 """The functions' runtime and machine, as uv names them."""
 
-STREAM_WRAPPER = "python/sennit/service/stream/bootstrap"
+STREAM_WRAPPER = "python/sennit/service/functions/bootstrap"
 """In the layer: what Lambda starts in place of its own runtime, which cannot stream."""
 
 PARTITION_KEY = "pk"

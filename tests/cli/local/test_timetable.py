@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from sennit.service.jobs import Schedule
+from sennit.service.settings.jobs import Schedule
 from sennit_cli.local.timetable import Timetable
 
 

@@ -8,10 +8,10 @@ import pytest
 from pydantic import BaseModel
 
 from sennit import Agent
-from sennit.agent.host import Host
+from sennit.agent.environment import Host
 from sennit.errors import ContextOverflowError, ModelError, ModelThrottledError, SecretError
 from sennit.models import AnthropicModel, OllamaModel, OpenAIModel, Request
-from sennit.models.providers import API_KEYS, load_model
+from sennit.models.registry import API_KEYS, load_model
 from sennit.redaction import redact
 
 KEY = "sk-0123456789abcdef"

@@ -6,7 +6,7 @@ from sennit import Agent
 from sennit.errors import ContextOverflowError, ModelError
 from sennit.messages import blocks_of
 from sennit.models import AnthropicModel, BedrockModel, OllamaModel, OpenAIModel
-from sennit.models.providers import split_model
+from sennit.models.registry import split_model
 
 pytestmark = [pytest.mark.live, pytest.mark.timeout(900)]
 

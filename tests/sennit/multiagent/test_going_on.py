@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 
 from sennit import tool
-from sennit.agent.host import Host
+from sennit.agent.environment import Host
 from sennit.interrupt import OutOfTime
 from sennit.multiagent import GraphBuilder, Swarm
 from sennit.session import FileSessionManager

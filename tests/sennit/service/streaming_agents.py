@@ -7,7 +7,7 @@ from sennit import Agent, tool
 from sennit.hooks import BeforeModelCallEvent
 from sennit.multiagent import GraphBuilder, Swarm
 from sennit.service import secret
-from sennit.service.stream import sse
+from sennit.service.protocols import sse
 
 sse.KEEP_ALIVE_SECONDS = 0.3
 

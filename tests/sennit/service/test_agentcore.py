@@ -24,7 +24,7 @@ START = "import os, agentcore_main as main; main.app.run(host='127.0.0.1', port=
 AGENTS = '''
 from pathlib import Path
 from sennit import Agent, tool
-from sennit.service.secrets import secret
+from sennit.service.agents.secrets import secret
 
 @tool
 def touch(name: str) -> str:

@@ -237,5 +237,5 @@ def test_the_openapi_file_is_what_the_api_serves(api):
     assert "input" in served["components"]["schemas"]["RunRequest"]["required"]
     file = Path(__file__).parents[3] / "docs" / "openapi.json"
     assert json.loads(file.read_text()) == served, (
-        "Run: .venv/bin/python -m sennit.service.api > docs/openapi.json"
+        "Run: .venv/bin/python -m sennit.service.http > docs/openapi.json"
     )

@@ -11,10 +11,10 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from handlers.authorizer import handler
-from sennit.service.authorizer import keys
-from sennit.service.callers import caller_of
-from sennit.service.deployment import deployment
+from sennit.service.http.authorizer import keys
+from sennit.service.http.callers import caller_of
 from sennit.service.settings import Settings
+from sennit.service.store.deployment import deployment
 from sennit_cli.local.loopback import LoopbackServer, Reply
 
 STAGE = "arn:aws:execute-api:eu-west-1:123456789012:abc/dev"
@@ -179,7 +179,10 @@ def test_a_wrong_discovery_document_is_the_services_failure(issuer, change, logg
 
 @pytest.mark.slow
 def test_no_other_function_imports_the_token_library():
-    code = "import sys; from sennit.service import api, stream, worker; sys.exit('jwt' in sys.modules)"
+    modules = (
+        "sennit.service.http.resolver, sennit.service.http.routes.streams, sennit.service.jobs.work_queue"
+    )
+    code = f"import sys, {modules}; sys.exit('jwt' in sys.modules)"
     assert (
         subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[3] / "lambda_src").returncode
         == 0

@@ -3,12 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from sennit.service.auth_settings import Auth
-from sennit.service.caller_ids import end_user, token_caller
-from sennit.service.callers import caller_of
-from sennit.service.deployment import deployment
+from sennit.service.http.callers import caller_of
 from sennit.service.problems import Problem
 from sennit.service.settings import Settings
+from sennit.service.settings.auth import Auth
+from sennit.service.settings.caller_ids import end_user, token_caller
+from sennit.service.store.deployment import deployment
 
 BACKEND = "arn:aws:iam::123456789012:user/backend"
 ISSUER = "https://id.example/"

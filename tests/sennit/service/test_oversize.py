@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from sennit.service.oversize import REPLY_BYTES, within_a_reply
+from sennit.service.store.oversize import REPLY_BYTES, within_a_reply
 
 
 @pytest.mark.slow

@@ -5,8 +5,8 @@ import tracemalloc
 
 import pytest
 
-from sennit.service.inputs import RunRequest, parse, read_json
 from sennit.service.problems import Problem
+from sennit.service.runs.requests import RunRequest, parse, read_json
 from sennit_cli.standins.bedrock import Reply, Stall, tool_use
 
 

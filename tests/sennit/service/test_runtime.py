@@ -49,7 +49,7 @@ def invoke(tmp_path):
                 "LAMBDA_TASK_ROOT": str(tmp_path),
                 "_HANDLER": f"handlers.{name}",
             }
-            command = [sys.executable, "-m", "sennit.service.runtime"]
+            command = [sys.executable, "-m", "sennit.service.functions.lambda_runtime"]
             started.append(subprocess.Popen(command, env=os.environ | env, cwd=tmp_path))
             connection, _ = listener.accept()
             read_until(connection, b"/next .*\r\n\r\n")

@@ -7,7 +7,7 @@ import pytest
 
 from sennit.service import layout
 from sennit.service.settings import Settings, SettingsError, load_settings
-from sennit.service.stack_settings import Vpc
+from sennit.service.settings.stack import Vpc
 
 PAGE = (Path(__file__).parents[3] / "docs/settings.md").read_text()
 EXAMPLE = re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1]

@@ -441,7 +441,7 @@ def emulator(tmp_path):
         with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as two:
             inner, outer = (f"127.0.0.1:{each.getsockname()[1]}" for each in (one, two))
         command = [binary, "--runtime-api-address", inner, "--runtime-interface-emulator-address", outer]
-        command += [tmp_path / "sennit/service/stream/bootstrap", sys.executable, environment["_HANDLER"]]
+        command += [tmp_path / "sennit/service/functions/bootstrap", sys.executable, environment["_HANDLER"]]
         process = Process(
             list(map(str, command)),
             folder=ROOT / "lambda_src",

@@ -141,7 +141,7 @@ def test_what_only_the_code_can_tell_fails_the_check_that_synth_makes(tmp_path, 
     (tmp_path / "settings.json").write_text(load(tmp_path, table).model_dump_json())
     env = os.environ | {"SENNIT_SETTINGS": str(tmp_path / "settings.json")}
 
-    command = [sys.executable, "-m", "sennit.service.describe"]
+    command = [sys.executable, "-m", "sennit.service.agents.describe"]
     described = subprocess.run(command, cwd=ROOT / "lambda_src", env=env, capture_output=True, text=True)
 
     assert described.returncode == 1

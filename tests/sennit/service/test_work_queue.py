@@ -8,9 +8,10 @@ from types import SimpleNamespace
 import pytest
 import requests
 
-from sennit.service import watch, worker
-from sennit.service.deployment import deployment
-from sennit.service.lease import acquire
+from sennit.service.jobs import work_queue as worker
+from sennit.service.runs import watch
+from sennit.service.runs.lease import acquire
+from sennit.service.store.deployment import deployment
 from sennit_cli.local import LocalStack
 
 CONTEXT = SimpleNamespace(invoked_function_arn="arn:aws:lambda:us-east-1:123456789012:function:watch")
@@ -95,7 +96,7 @@ def test_lost_work_is_sent_again_at_once_and_then_ever_less_often(run):
 
 def test_a_dead_workers_run_is_sent_at_once_even_behind_a_backlog(run, monkeypatch):
     run.look(3)
-    monkeypatch.setattr("sennit.service.lease.LEASE_SECONDS", -1)
+    monkeypatch.setattr("sennit.service.runs.lease.LEASE_SECONDS", -1)
     assert acquire(run.id)
     run.look(3)
     assert run.take_messages() == 3

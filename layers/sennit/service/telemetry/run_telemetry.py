@@ -15,7 +15,7 @@ from sennit.hooks import (
     BeforeToolCallEvent,
     HookRegistry,
 )
-from sennit.service.records import Run
+from sennit.service.store.records import Run
 from sennit.service.telemetry.logs import logger
 from sennit.service.telemetry.metrics import Tally
 from sennit.service.telemetry.tracing import OPEN, close, recorder

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 from weakref import WeakKeyDictionary, WeakSet
 
+from sennit.agent.call_site import PLACE
 from sennit.agent.invocation import Invocation
-from sennit.agent.place import PLACE
 from sennit.errors import SennitError, ToolError
 from sennit.hooks import AfterInvocationEvent
 from sennit.tools.decorator import MAX_TIMEOUT

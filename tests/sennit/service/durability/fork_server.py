@@ -15,8 +15,9 @@ from importlib import import_module
 from botocore.retries.standard import ExponentialBackoff
 
 from sennit import aws
-from sennit.service import layout, runtime
-from sennit.service.deployment import deployment
+from sennit.service import layout
+from sennit.service.functions import lambda_runtime as runtime
+from sennit.service.store.deployment import deployment
 from sennit.service.telemetry.tracing import recorder
 
 

@@ -14,7 +14,7 @@ import pytest
 from mcp import StdioServerParameters, stdio_client
 
 from sennit import Agent, SennitError
-from sennit.agent.host import Host
+from sennit.agent.environment import Host
 from sennit.testing import ScriptedModel, call
 from sennit.tools.mcp import MCPClient
 from sennit_cli.standins.bedrock import Reply, tool_use

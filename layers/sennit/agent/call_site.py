@@ -1,0 +1,86 @@
+"""Where in a run some code is running: in which tool call, hook or node."""
+
+import math
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from sennit.agent.durable.progress import digest_of
+from sennit.agent.environment import current_host
+from sennit.errors import SennitError
+from sennit.interrupt import Interrupt, Interrupted
+from sennit.messages import Message
+from sennit.threads import inherited
+
+if TYPE_CHECKING:
+    from sennit.agent.invocation import Invocation
+
+
+@dataclass(eq=False)
+class Place:
+    """A tool call, hook or node. Agents that are called in it are nested in its invocation."""
+
+    invocation: "Invocation"
+    path: str
+    ends: float = math.inf
+    can_pause: bool = True
+    """False inside a plain tool: going on later would repeat what it did before calling the agent."""
+    is_node: bool = False
+    status: Literal["open", "returned", "paused", "timed out"] = "open"
+    interrupts: dict[str, Interrupt] = field(default_factory=dict)
+    """Every question that was raised here, by id. One that a thread raises may never reach the tool."""
+    _seen: Counter[str] = field(default_factory=Counter)
+    _calls: int = 0
+    _quiet: threading.Condition = field(default_factory=threading.Condition)
+
+    def path_for(self, name: str | None, prompt: Message | None) -> str:
+        """The same when the tool starts again and makes the same call, in whatever order."""
+        key = digest_of(name, prompt)[:8]
+        return f"{self.path}/{key}.{self.count(key)}"
+
+    def count(self, key: str) -> int:
+        """How often the key has been counted here, this time included."""
+        with self._quiet:
+            self._seen[key] += 1
+            return self._seen[key]
+
+    def pause(self, interrupts: list[Interrupt]) -> Interrupted:
+        """Notes the questions, and returns what to raise."""
+        self.interrupts.update({interrupt.id: interrupt for interrupt in interrupts})
+        return Interrupted(interrupts)
+
+    @contextmanager
+    def calling(self) -> Iterator[None]:
+        with self._quiet:
+            self._calls += 1
+        try:
+            yield
+        finally:
+            with self._quiet:
+                self._calls -= 1
+                self._quiet.notify_all()
+
+    def wait_for_calls(self) -> None:
+        """Agents in a tool's threads pause as one. Any that was left running would run twice on resume."""
+        with self._quiet:
+            self.status = "paused"
+            self._quiet.wait_for(lambda: not self._calls)
+
+
+PLACE: ContextVar[Place | None] = inherited("sennit_place", None)
+
+
+def current_place() -> Place | None:
+    """None outside any call, and in a script's thread that has outlived the tool which started it."""
+    place = PLACE.get()
+    if place is None or place.status == "timed out":  # That one's deadline stops what it still starts.
+        return place
+    if place.status == "open" and not place.invocation.ended:
+        return place
+    if place.status == "paused" or current_host().conversations is not None:
+        raise SennitError("This thread has outlived the tool call that started it, and cannot call an agent.")
+    return None

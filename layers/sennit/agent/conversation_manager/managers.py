@@ -1,0 +1,180 @@
+"""The ways to keep a long conversation within what a model takes."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from sennit.agent.conversation_manager.window import Window
+from sennit.errors import AgentStoppedError, ContextOverflowError
+from sennit.messages import Message, blocks_of, dumps
+from sennit.models.model import Model
+from sennit.models.reply import BLOCKED
+from sennit.models.tokens import tokens_in
+from sennit.tools.results import cut
+
+_SMALLEST_CUT = 200
+_SUMMARY_PROMPT = (
+    "Summarise this conversation for the assistant that will carry it on. Keep the user's goals and preferences, "
+    "decisions, names, numbers, what tools found or changed, and what is still open. Write only the summary."
+)
+
+
+class _Stopped(Exception):
+    """A limit, a hook or a cancellation stopped the summary."""
+
+
+@dataclass(frozen=True)
+class View:
+    window: Window
+    """To be changed."""
+    messages: list[Message]
+    """What it shows now, from `window.start` on."""
+    turn: int
+    """Where in `messages` the current turn begins. The window never moves past it."""
+    model: Model
+
+
+class ConversationManager(ABC):
+    keeps_all = False
+
+    @abstractmethod
+    def fit(self, view: View) -> None:
+        """Called before each request."""
+
+    @abstractmethod
+    def shrink(self, view: View) -> bool:
+        """Called when the model said that the request is too long. Returns whether it is now shorter."""
+
+
+class NullConversationManager(ConversationManager):
+    """Sends everything. An overflow is an error."""
+
+    keeps_all = True
+
+    def fit(self, view: View) -> None:
+        pass
+
+    def shrink(self, view: View) -> bool:
+        return False
+
+
+class SlidingWindowConversationManager(ConversationManager):
+    """Past `max_tokens`, or `window_size` messages, it drops the oldest turns until half is left.
+
+    One large step, where a small one in every turn would do, keeps the provider's cached prefix valid.
+    """
+
+    def __init__(self, window_size: int | None = None, *, max_tokens: int = 100_000) -> None:
+        self.window_size = window_size
+        self.max_tokens = max_tokens
+
+    def fit(self, view: View) -> None:
+        sizes = [tokens_in(message["content"]) for message in view.messages]
+        wanted = _first_within(sizes, self.max_tokens // 2) if sum(sizes) > self.max_tokens else 0
+        if self.window_size is not None and len(sizes) > self.window_size:
+            wanted = max(wanted, len(sizes) - self.window_size // 2)
+        if wanted:
+            self._drop(view, wanted)
+
+    def shrink(self, view: View) -> bool:
+        sizes = [tokens_in(message["content"]) for message in view.messages]
+        results = {i: sizes[i] for i, message in enumerate(view.messages) if blocks_of(message, "toolResult")}
+        largest = max(results.values(), default=0)
+        if largest * 4 > sum(sizes) and _cut_results(view, results):
+            return True
+        return self._drop(view, _first_within(sizes, sum(sizes) // 2)) or _cut_results(view, results)
+
+    def _drop(self, view: View, wanted: int) -> bool:
+        """Moves to the first prompt from `wanted` on, so that calls go with their results."""
+        prompts = (i for i in range(max(wanted, 1), view.turn) if _is_prompt(view.messages[i]))
+        count = next(prompts, view.turn)
+        if count <= 0 or not self._leave(view, view.messages[:count]):
+            return False
+        view.window.move(view.window.start + count)
+        return True
+
+    def _leave(self, view: View, dropped: list[Message]) -> bool:
+        """Returns whether they may go."""
+        return True
+
+
+class SummarizingConversationManager(SlidingWindowConversationManager):
+    """A sliding window that has a model summarise what leaves it. The summary counts towards the limits."""
+
+    def __init__(
+        self,
+        window_size: int | None = None,
+        *,
+        max_tokens: int = 100_000,
+        model: Model | str | None = None,
+        summarization_system_prompt: str = _SUMMARY_PROMPT,
+    ) -> None:
+        super().__init__(window_size, max_tokens=max_tokens)
+        self._model = model
+        self._prompt = summarization_system_prompt
+
+    def _leave(self, view: View, dropped: list[Message]) -> bool:
+        text = "\n".join(line for message in dropped for line in _as_lines(message))
+        step = max(self.max_tokens * 2, 4000)
+        summary = view.window.summary
+        try:
+            for start in range(0, len(text), step):
+                summary = self._summarise(view, summary, text[start : start + step])
+        except _Stopped:
+            return False
+        view.window.summary = summary
+        return True
+
+    def _summarise(self, view: View, summary: str | None, text: str) -> str | None:
+        from sennit.agent.agent import Agent
+
+        writer = Agent(
+            self._model or view.model, system_prompt=self._prompt, name="summary", callback_handler=None
+        )
+        try:
+            result = writer(f"Summary so far:\n{summary}\n\nThen:\n{text}" if summary else text)
+        except AgentStoppedError as stop:
+            result = stop.result
+        except ContextOverflowError:
+            if len(text) < 2 * _SMALLEST_CUT:
+                raise
+            half = len(text) // 2
+            return self._summarise(view, self._summarise(view, summary, text[:half]), text[half:])
+        if result.stop_reason.startswith(("limit_", "cancelled")):
+            raise _Stopped
+        if result.stop_reason in BLOCKED or not str(result):  # Asking again would fail in every later turn.
+            return f"{summary or ''}\n(A part of the conversation could not be summarised.)".strip()
+        return str(result)
+
+
+def _first_within(sizes: list[int], budget: int) -> int:
+    for index in reversed(range(len(sizes))):
+        budget -= sizes[index]
+        if budget < 0:
+            return index + 1
+    return 0
+
+
+def _is_prompt(message: Message) -> bool:
+    return bool(message["role"] == "user" and not blocks_of(message, "toolResult"))
+
+
+def _cut_results(view: View, sizes: dict[int, int]) -> bool:
+    """Cuts the largest result to a quarter, and every other one to no more than that."""
+    limit = max(
+        (tokens_in(r["content"]) for i in sizes for r in blocks_of(view.messages[i], "toolResult")), default=0
+    )
+    if limit < _SMALLEST_CUT:
+        return False
+    for index, size in sizes.items():
+        key = str(view.window.start + index)
+        if size * 4 > limit:
+            view.window.cuts[key] = min(limit, view.window.cuts.get(key, 2 * limit) // 2)
+    return True
+
+
+def _as_lines(message: Message) -> list[str]:
+    lines = [f"{message['role']}: {text}" for text in blocks_of(message, "text")]
+    lines += [f"call: {use['name']} {dumps(use['input'])}" for use in blocks_of(message, "toolUse")]
+    for result in blocks_of(message, "toolResult"):
+        lines += [f"result: {part['text']}" for part in cut(result["content"], 4000) if "text" in part]
+    return lines

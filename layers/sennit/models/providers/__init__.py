@@ -1,0 +1,1 @@
+"""The providers that come with Sennit. `models/registry.py` names them."""

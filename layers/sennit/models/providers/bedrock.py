@@ -1,0 +1,205 @@
+"""Amazon Bedrock, through ConverseStream or Converse."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from botocore.eventstream import ParserError
+from botocore.exceptions import (
+    BotoCoreError,
+    ClientError,
+    HTTPClientError,
+    NoCredentialsError,
+    ProfileNotFound,
+)
+from botocore.exceptions import ConnectionError as ConnectError
+from urllib3.exceptions import HTTPError
+
+from sennit import aws
+from sennit.errors import ContextOverflowError, ModelError, ModelThrottledError, ModelUnavailableError
+from sennit.messages import dumps
+from sennit.models.model import Chunk, Model, Reasoning, Request, Stop, Text, ToolCall, Usage
+from sennit.models.providers.bedrock_history import write_history_directly
+from sennit.models.quirks import OVERFLOW, quirks_of
+from sennit.models.registry import DEFAULT_BEDROCK_MODEL
+
+_PASSING = ("internalserver", "modelstreamerror", "serviceunavailable", "modelnotready", "modeltimeout")
+_CREDENTIALS = "Sign in with `aws login` or `aws sso login`, or set AWS_PROFILE."
+_FIXES = {
+    "on-demand throughput": "Use its inference profile: put global., us., eu. or apac. before the id.",
+    "identifier is invalid": "Check the id and its prefix (global., us., eu. or apac.) against this region.",
+    "applyguardrail": "Allow bedrock:ApplyGuardrail on the guardrail (in a deployment, with stack.allow_tools).",
+    "accessdenied": "Allow bedrock:InvokeModel and bedrock:InvokeModelWithResponseStream for it (in a "
+    "deployment, name it in sennit.toml), and check that this account may use the model.",
+    "resourcenotfound": "Check that the model is offered in this region and enabled for this account.",
+    "credentials": _CREDENTIALS,
+    "security token": _CREDENTIALS,
+    "profilenotfound": _CREDENTIALS,
+    "ssotoken": _CREDENTIALS,
+    "tokenretrieval": _CREDENTIALS,
+}
+
+
+class BedrockModel(Model):
+    provider = "bedrock"
+
+    def __init__(
+        self,
+        model_id: str = DEFAULT_BEDROCK_MODEL,
+        *,
+        region_name: str | None = None,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+        streaming: bool = True,
+        caching: bool = True,
+        guardrail_id: str | None = None,
+        guardrail_version: str | None = None,
+        additional_request_fields: dict[str, Any] | None = None,
+        boto_session: Any = None,
+        endpoint_url: str | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        """`timeout` is the seconds of silence after which a call counts as stalled."""
+        if bool(guardrail_id) != bool(guardrail_version):
+            raise ValueError("guardrail_id and guardrail_version go together.")
+        self.model_id = model_id
+        self.quirks = quirks_of(model_id)
+        if not caching:
+            self.quirks = replace(self.quirks, cache_points="none")
+        extra = additional_request_fields or {}
+        thinking = extra.get("thinking", {})
+        if thinking.get("type", "disabled") != "disabled":
+            self.quirks = replace(self.quirks, forced_tool=False, temperature=False)
+        if max_tokens is None and self.quirks.max_tokens and "max_tokens" not in extra:
+            max_tokens = self.quirks.max_tokens + thinking.get("budget_tokens", 0)
+        self._region_name = region_name
+        self._streaming = streaming
+        self._timeout = timeout or (120 if streaming else 300)
+        self._boto_session = boto_session
+        self._endpoint_url = endpoint_url
+
+        inference = {"maxTokens": max_tokens, "temperature": temperature if self.quirks.temperature else None}
+        self._fixed = {
+            "modelId": model_id,
+            "inferenceConfig": {name: value for name, value in inference.items() if value is not None},
+            "additionalModelRequestFields": additional_request_fields,
+            "guardrailConfig": guardrail_id
+            and {"guardrailIdentifier": guardrail_id, "guardrailVersion": str(guardrail_version)},
+        }
+
+    @cached_property
+    def region_name(self) -> str:
+        configured = None
+        with suppress(ProfileNotFound):  # Making the client reports it, with the model's name.
+            configured = self._boto_session.region_name if self._boto_session else aws.region()
+        return self._region_name or configured or "us-west-2"
+
+    @cached_property
+    def client(self) -> Any:
+        client = aws.client(
+            "bedrock-runtime",
+            boto_session=self._boto_session,
+            region_name=self.region_name,
+            endpoint_url=self._endpoint_url,
+            read_timeout=self._timeout,
+            attempts=1,  # Only the loop retries: it knows the deadline, and can do so mid-stream.
+        )
+        write_history_directly(client)
+        return client
+
+    def stream(self, request: Request) -> Iterator[Chunk]:
+        tool_config: dict[str, Any] = {"tools": [{"toolSpec": spec} for spec in request.tools]}
+        if request.forced_tool:
+            tool_config["toolChoice"] = {"tool": {"name": request.forced_tool}}
+        given = {
+            "messages": request.messages,
+            "system": request.system,
+            "toolConfig": request.tools and tool_config,
+        }
+        arguments = {name: value for name, value in (self._fixed | given).items() if value}
+        try:
+            if self._streaming:
+                events = self.client.converse_stream(**arguments)["stream"]
+                try:
+                    yield from _from_events(events)
+                finally:
+                    events.close()
+            else:
+                yield from _from_response(self.client.converse(**arguments))
+        except (BotoCoreError, ClientError, HTTPError, ParserError) as error:
+            if isinstance(error, NoCredentialsError):  # A client looks once, so signing in would not help it.
+                aws.forget_clients()
+                vars(self).pop("client", None)
+            raise self._explain(error) from error
+
+    def _explain(self, error: Exception) -> ModelError:
+        message = f"Bedrock model {self.model_id} in {self.region_name}: {str(error).rstrip('.')}."
+        code = aws.error_code(error).lower()  # In a stream, codes start in lower case.
+        status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0) if code else 0  # type: ignore[attr-defined]
+        if code.startswith("throttling") or status == 429:
+            return ModelThrottledError(message)
+        if (
+            code.startswith(_PASSING)
+            or status >= 500
+            or self.learn_from(message)
+            or isinstance(error, HTTPError | HTTPClientError | ConnectError | ParserError)
+        ):
+            return ModelUnavailableError(message)
+        if OVERFLOW.search(message):
+            return ContextOverflowError(message)
+        clues = f"{type(error).__name__} {error}".lower()
+        for clue, fix in _FIXES.items():
+            if clue in clues:
+                return ModelError(f"{message} {fix}")
+        return ModelError(message)
+
+
+def _from_events(events: Any) -> Iterator[Chunk]:
+    on_server: set[int] = set()  # Tools that Bedrock runs itself.
+    for event in events:
+        if part := event.get("contentBlockDelta"):
+            if part["contentBlockIndex"] not in on_server:
+                yield from _from_delta(part["delta"], part["contentBlockIndex"])
+        elif part := event.get("contentBlockStart"):
+            use, index = part["start"].get("toolUse"), part["contentBlockIndex"]
+            if use and use.get("type") != "server_tool_use":
+                yield ToolCall(use["toolUseId"], use["name"], index=index)
+            elif use:
+                on_server.add(index)
+        elif part := event.get("messageStop"):
+            yield Stop(part["stopReason"])
+        elif part := event.get("metadata"):
+            yield _usage(part.get("usage", {}))
+
+
+def _from_delta(delta: dict[str, Any], index: int) -> Iterator[Chunk]:
+    if "text" in delta:
+        yield Text(delta["text"], index)
+    elif "toolUse" in delta:
+        yield ToolCall(arguments=delta["toolUse"].get("input", ""), index=index)
+    elif (thought := delta.get("reasoningContent")) is not None:
+        thought = thought.get("reasoningText", thought)
+        yield Reasoning(
+            thought.get("text", ""), thought.get("signature", ""), thought.get("redactedContent", b""), index
+        )
+
+
+def _from_response(response: dict[str, Any]) -> Iterator[Chunk]:
+    for index, block in enumerate(response.get("output", {}).get("message", {}).get("content", [])):
+        if use := block.get("toolUse"):
+            if use.get("type") != "server_tool_use":
+                yield ToolCall(use["toolUseId"], use["name"], dumps(use.get("input")), index)
+        elif cited := block.get("citationsContent"):
+            yield Text("".join(part.get("text", "") for part in cited.get("content", [])), index)
+        else:
+            yield from _from_delta(block, index)
+    yield _usage(response.get("usage", {}))
+    if "stopReason" in response:
+        yield Stop(response["stopReason"])
+
+
+def _usage(usage: dict[str, int]) -> Usage:
+    names = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
+    return Usage(*(usage.get(name, 0) for name in names))

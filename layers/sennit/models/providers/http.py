@@ -1,0 +1,219 @@
+"""What the providers that speak JSON over HTTP share: keys, connections, event streams and errors."""
+
+import io
+import json
+import os
+import re
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from sennit.agent.environment import current_host
+from sennit.errors import (
+    ContextOverflowError,
+    ModelError,
+    ModelThrottledError,
+    ModelUnavailableError,
+    SecretError,
+)
+from sennit.messages import dumps
+from sennit.models.model import Chunk, Model, Request
+from sennit.models.quirks import OVERFLOW, quirks_of
+from sennit.models.registry import API_KEYS
+from sennit.redaction import REDACTED, redact_error, remember
+
+if TYPE_CHECKING:
+    import requests
+
+Json = dict[str, Any]
+
+_CLIENT_ARGS = ("api_key", "base_url", "default_headers", "timeout")
+_CONNECT_SECONDS = 10
+# Local servers' manuals say to pass such words as the key. Redacting them would garble prompts.
+_NOT_A_KEY = re.compile(r".{0,3}|ollama|lm-studio|empty|none|dummy|test|fake|unused|not[-_ ]needed", re.I)
+_MASKED_KEY = re.compile(r"[\w-]*\*{4,}[\w-]*")
+_STATUS_OF_TYPE = {"rate_limit_error": 429, "rate_limit_exceeded": 429, "invalid_request_error": 400}
+
+
+class Refusal(Exception):
+    """An error that the server sent, in place of a stream or inside one."""
+
+    def __init__(self, error: Any, status: int = 0, retry_after: float = 0) -> None:
+        self.retry_after = retry_after
+        self.error: Json = error if isinstance(error, dict) else {"message": error}
+        clues = [self.error.get(name) for name in ("status_code", "code", "type")]
+        numbers = (clue if isinstance(clue, int) else _STATUS_OF_TYPE.get(str(clue)) for clue in clues)
+        self.status = status or next(filter(None, numbers), 500)
+        super().__init__(f"{self.error.get('message') or error} ({self.error.get('code') or self.status})")
+
+
+class HttpModel(Model):
+    default_url: str
+    url_variable: str
+    path: str
+
+    def __init__(self, model_id: str, client_args: Json | None, params: Json | None) -> None:
+        given = client_args or {}
+        if unknown := given.keys() - set(_CLIENT_ARGS):
+            raise ValueError(
+                f"client_args takes {', '.join(_CLIENT_ARGS)}, not {', '.join(sorted(unknown))}."
+            )
+        self.model_id = model_id
+        self.params = params or {}
+        self.quirks = quirks_of(model_id, self.provider)
+        self.base_url: str = str(given.get("base_url") or self._configured_url()).rstrip("/")
+        self._url_from_code = bool(given.get("base_url"))
+        self._given_key = _kept_secret(given.get("api_key"))
+        self._extra_headers = given.get("default_headers") or {}
+        for name, value in self._extra_headers.items():
+            if re.search("key|token|authorization", name, re.I):
+                _kept_secret(value.removeprefix("Bearer "))
+        self._timeout = given.get("timeout") or 120
+
+    @abstractmethod
+    def _body(self, request: Request) -> Json: ...
+
+    @abstractmethod
+    def _chunks(self, events: Iterator[Json]) -> Iterator[Chunk]: ...
+
+    def _configured_url(self) -> str:
+        return os.environ.get(self.url_variable) or self.default_url
+
+    def _headers(self, key: str) -> dict[str, str]:
+        return {"Authorization": f"Bearer {key}"} if key else {}
+
+    def _payloads(self, lines: Iterable[str]) -> Iterator[str]:
+        """The data of each server-sent event."""
+        data: list[str] = []
+        for line in lines:
+            if line.startswith("data:"):
+                data.append(line[5:])
+            elif line == "\n":
+                yield "".join(data)
+                data = []
+        yield "".join(data)
+
+    def stream(self, request: Request) -> Iterator[Chunk]:
+        from requests import RequestException, exceptions
+        from urllib3.exceptions import HTTPError
+
+        key = self._key()
+        headers = {"Content-Type": "application/json", **self._headers(key), **self._extra_headers}
+        body = dumps(self._body(request)).encode()
+        # The causes are left off: their text may hold a key, and tracebacks get logged.
+        try:
+            yield from self._chunks(self._events(body, headers))
+        except Refusal as refusal:
+            explained = self._explain(refusal)
+            if isinstance(explained, ModelUnavailableError):
+                explained.retry_after = refusal.retry_after
+            raise explained from None
+        except (RequestException, HTTPError) as error:
+            lasting = isinstance(error, ValueError | exceptions.SSLError)
+            kind = ModelError if lasting else ModelUnavailableError
+            raise kind(self._say(error, f"Check the address ({self.url_variable}) and its server.")) from None
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise ModelUnavailableError(self._say(f"the answer was unreadable ({error})")) from None
+
+    def _events(self, body: bytes, headers: dict[str, str]) -> Iterator[Json]:
+        with _session().post(
+            self.base_url + self.path,
+            data=body,
+            headers=headers,
+            auth=lambda request: request,  # Else a line in ~/.netrc would replace the key.
+            stream=True,
+            allow_redirects=False,  # A redirect would take the key and the conversation elsewhere.
+            timeout=(_CONNECT_SECONDS, self._timeout),
+        ) as response:
+            response.raw.decode_content, response.raw.auto_close = True, False
+            text = io.TextIOWrapper(response.raw, "utf-8", "replace")  # type: ignore[type-var]
+            if response.status_code != 200:
+                reason = _error_in(text.read(100_000)) or response.reason
+                raise Refusal(reason, response.status_code, _retry_after(response))
+            if "html" in response.headers.get("Content-Type", ""):
+                raise Refusal("a web page came in place of an answer", 404)
+            for payload in self._payloads(text):
+                if payload.strip() not in ("", "[DONE]"):
+                    event = json.loads(payload)
+                    if error := event.get("error") or (event.get("x_groq") or {}).get("error"):
+                        raise Refusal(error)
+                    yield event
+
+    def _key(self) -> str:
+        variable = API_KEYS.get(self.provider)
+        key = self._given_key
+        if not key and variable and not self._url_from_code:
+            missing = f"Set {variable}, or pass api_key in client_args."
+            try:
+                key = _kept_secret(current_host().api_key(variable))
+            except SecretError as error:
+                missing = str(error)
+            if not key and self.base_url == self.default_url:
+                raise ModelError(self._say("there is no API key", missing))
+        if not (key.isascii() and key.isprintable()):
+            raise ModelError(self._say("the API key holds a character that no key has", "Copy it again."))
+        return key
+
+    def _explain(self, refusal: Refusal) -> ModelError:
+        status, text = refusal.status, str(refusal)
+        if self.learn_from(text):
+            return ModelUnavailableError(self._say(text))
+        if "insufficient_quota" in text:
+            return ModelError(self._say(text, "Add credit to the account."))
+        if status == 429:
+            return ModelThrottledError(self._say(text))
+        if status == 413 or OVERFLOW.search(text):
+            return ContextOverflowError(self._say(text))
+        if status >= 500 or status in (408, 409, 498):
+            return ModelUnavailableError(self._say(text))
+        return ModelError(self._say(text, self._fix(status)))
+
+    def _fix(self, status: int) -> str:
+        if status in (401, 403):
+            in_code = self._given_key or self._url_from_code
+            source = "api_key in client_args" if in_code else API_KEYS.get(self.provider, "the key")
+            return f"Check {source}, and that it may use this model."
+        return "Check the model's id and the base URL." if status == 404 or status < 400 else ""
+
+    def _say(self, problem: object, fix: str = "") -> str:
+        detail = _MASKED_KEY.sub(REDACTED, redact_error(str(problem))[:1000]).rstrip(".")
+        return redact_error(
+            f"{self.provider} model {self.model_id} at {self.base_url}: {detail}. {fix}"
+        ).strip()
+
+
+def _kept_secret(key: str | None) -> str:
+    key = (key or "").strip()
+    if not _NOT_A_KEY.fullmatch(key):
+        remember(key)
+    return key
+
+
+def _error_in(body: str) -> Any:
+    try:
+        return json.loads(body)["error"]
+    except (ValueError, LookupError, TypeError):
+        return body.strip()
+
+
+def _retry_after(response: "requests.Response") -> float:
+    from urllib3 import Retry
+    from urllib3.exceptions import InvalidHeader
+
+    try:
+        return Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
+    except InvalidHeader:
+        return 0
+
+
+@cache
+def _session() -> "requests.Session":
+    """One for the process: a service builds its models anew for each run, and a TLS handshake is slow."""
+    from http.cookiejar import DefaultCookiePolicy
+
+    import requests
+
+    session = requests.Session()
+    session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))  # Several keys may share it.
+    return session

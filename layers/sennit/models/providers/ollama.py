@@ -1,0 +1,98 @@
+"""Ollama's own chat API."""
+
+import os
+from collections.abc import Iterable, Iterator
+from itertools import count
+from typing import Any
+from urllib.parse import urlsplit
+
+from sennit.messages import Block, Message, blocks_of, dumps
+from sennit.models.attachments import encoded
+from sennit.models.model import Chunk, Reasoning, Request, Stop, Text, ToolCall, Usage
+from sennit.models.providers.http import HttpModel, Json
+from sennit.models.providers.openai import function_of, joined_text, thinking_of
+
+
+class OllamaModel(HttpModel):
+    provider = "ollama"
+    default_url = "http://127.0.0.1:11434"
+    url_variable = "OLLAMA_HOST"
+    path = "/api/chat"
+
+    def __init__(
+        self,
+        host: str | None = None,
+        *,
+        model_id: str,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+        options: Json | None = None,
+        params: Json | None = None,
+        timeout: float = 300,
+    ) -> None:
+        """`options` are Ollama's (`num_ctx`); `params` join the request's body as they are (`think`)."""
+        host = host or os.environ.get(self.url_variable) or self.default_url
+        if "://" not in host:  # As Ollama reads it: without a scheme, the port defaults to its own.
+            parts = urlsplit(f"http://{host}")
+            host = (parts if parts.port else parts._replace(netloc=f"{parts.netloc}:11434")).geturl()
+        super().__init__(model_id, {"base_url": host, "timeout": timeout}, params)
+        named = {"num_predict": max_tokens, "temperature": temperature}
+        self._options = {name: value for name, value in named.items() if value is not None} | (options or {})
+
+    def _body(self, request: Request) -> Json:
+        system = [{"role": "system", "content": block["text"]} for block in request.system]
+        return {
+            "model": self.model_id,
+            "messages": [*system, *_messages(request.messages)],
+            "tools": [function_of(spec) for spec in request.tools],
+            "options": self._options,
+            "truncate": False,  # Else Ollama silently drops what does not fit, even the prompt.
+            **self.params,
+            "stream": True,
+        }
+
+    def _payloads(self, lines: Iterable[str]) -> Iterator[str]:
+        return iter(lines)
+
+    def _chunks(self, events: Iterator[Json]) -> Iterator[Chunk]:
+        numbers = count()
+        for event in events:
+            message = event.get("message") or {}
+            if thought := message.get("thinking"):
+                yield Reasoning(thought)
+            if text := message.get("content"):
+                yield Text(text)
+            for call in message.get("tool_calls") or ():
+                name, arguments = call["function"]["name"], dumps(call["function"].get("arguments"))
+                yield ToolCall(call.get("id", ""), name, arguments, next(numbers))
+            if event.get("done"):
+                yield Usage(event.get("prompt_eval_count", 0), event.get("eval_count", 0))
+                yield Stop("max_tokens" if event.get("done_reason") == "length" else "end_turn")
+
+    def _fix(self, status: int) -> str:
+        return f"Run `ollama pull {self.model_id}`." if status == 404 else ""
+
+
+def _messages(messages: list[Message]) -> Iterator[Json]:
+    names: dict[str, str] = {}
+    for message in messages:
+        uses, results = blocks_of(message, "toolUse"), blocks_of(message, "toolResult")
+        names |= {use["toolUseId"]: use["name"] for use in uses}
+        for result in results:
+            call_id = result["toolUseId"]
+            yield _message("tool", result["content"], tool_name=names[call_id], tool_call_id=call_id)
+        if not results:
+            calls = [
+                {"id": use["toolUseId"], "function": {"name": use["name"], "arguments": use["input"]}}
+                for use in uses
+            ]
+            yield _message(
+                message["role"], message["content"], tool_calls=calls, thinking=thinking_of(message)
+            )
+
+
+def _message(role: str, blocks: list[Block], **more: Any) -> Json:
+    more["images"] = [encoded(block["image"]) for block in blocks if "image" in block]
+    return {"role": role, "content": joined_text(blocks)} | {
+        name: value for name, value in more.items() if value
+    }

@@ -1,0 +1,66 @@
+"""Keys for tools and model providers."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+
+from sennit import aws
+from sennit.errors import SecretError
+from sennit.redaction import REDACTED, remember
+from sennit.threads import inherited
+
+_WITHHELD: ContextVar[bool] = inherited("sennit_secrets_withheld", False)
+
+
+def secret(name: str) -> str:
+    """From Secrets Manager under the service, else from the environment. The value is redacted from then on."""
+    if _WITHHELD.get():
+        return REDACTED
+    if "SENNIT_TABLE" in os.environ:
+        value = _from_secrets_manager(name)
+    elif not (value := os.environ.get(name, "")):
+        raise SecretError(f"{name} is not set. Set it as an environment variable.")
+    remember(value)
+    return value
+
+
+@contextmanager
+def withheld() -> Iterator[None]:
+    """For building agents only to describe them, where there is no right to read secrets."""
+    token = _WITHHELD.set(True)
+    try:
+        yield
+    finally:
+        _WITHHELD.reset(token)
+
+
+def _from_secrets_manager(name: str) -> str:
+    from aws_lambda_powertools.utilities.parameters.exceptions import GetParameterError
+
+    from sennit.service.store.deployment import deployment
+
+    settings = deployment().settings
+    if name not in settings.secrets:
+        raise SecretError(f'{name} is not available. Add "{name}" to `secrets` in sennit.toml.')
+    try:
+        return str(_provider().get(settings.secret_id(name)))
+    except GetParameterError as error:
+        if aws.error_code(error.__context__ or error) != "ResourceNotFoundException":
+            raise SecretError(f"{name} could not be read from Secrets Manager: {error}") from None
+        raise SecretError(
+            f"{name} is not set. Run `sennit secret set {name} --stage {settings.stage}`; "
+            "for the local stack, put it in .env."
+        ) from None
+
+
+@cache
+def _provider() -> Any:
+    """It keeps each value for five minutes."""
+    from aws_lambda_powertools.utilities.parameters import SecretsProvider
+
+    from sennit.service.store.deployment import deployment
+
+    return SecretsProvider(boto3_client=deployment().client("secretsmanager"))

@@ -1,0 +1,85 @@
+"""Builds the agents that sennit.toml describes."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable
+from functools import cache
+from importlib.util import find_spec
+from typing import Any
+
+import sennit.tools
+from sennit.agent.agent import Agent
+from sennit.agent.base import Executor
+from sennit.errors import SennitError
+from sennit.service.agents.approvals import Approvals
+from sennit.service.agents.catalog import outside_any_run
+from sennit.service.agents.secrets import secret
+from sennit.service.settings.agents import AgentTable, McpServer
+from sennit.tools.tool import Tool, ToolSource
+
+_BUILT_IN = ("calculator", "current_time")
+
+
+def build_from_table(name: str, table: AgentTable, build: Callable[[str], Executor[Any]]) -> Agent:
+    """`build` makes the agents that it has as tools."""
+    try:
+        tools = [_tool(tool_name) for tool_name in table.tools]
+        agent = Agent(
+            name=name,
+            description=table.description,
+            model=table.model,
+            system_prompt=table.system_prompt,
+            tools=[
+                *tools,
+                *(build(other).as_tool(other) for other in table.agents),
+                *map(_client, table.mcp),
+            ],
+            hooks=[Approvals(table.require_approval)],
+            structured_output_model=table.output_schema,
+            limits={
+                "turns": table.limits.turns,
+                "total_tokens": table.limits.tokens_per_run,
+                "seconds": table.limits.seconds_per_run,
+            },
+        )
+        agent.output_tool  # noqa: B018  An invalid schema fails here, before deploying.
+    except ValueError as error:
+        raise SennitError(f"sennit.toml: agents.{name}: {error}") from None
+    return agent
+
+
+def _tool(name: str) -> Tool:
+    if name in _BUILT_IN:
+        built_in: Tool = getattr(sennit.tools, name)
+        return built_in
+    found = _own_tools().get(name, {})
+    if not found:
+        known = ", ".join(sorted({*_BUILT_IN, *_own_tools()}))
+        raise ValueError(f"there is no tool {name!r}. Built in, or marked @tool in lambda_src/tools: {known}")
+    if len(found) > 1:
+        raise ValueError(f"the tool {name!r} is defined in both {' and '.join(found.values())}")
+    return next(iter(found))
+
+
+@cache
+def _own_tools() -> dict[str, dict[Tool, str]]:
+    """By name: each different tool of that name, with the module that it was first seen in."""
+    spec = find_spec("tools")
+    inside = pkgutil.walk_packages(spec.submodule_search_locations or [], "tools.") if spec else ()
+    found: dict[str, dict[Tool, str]] = {}
+    for module in ["tools", *(each.name for each in inside)] if spec else ():
+        with outside_any_run():
+            values = list(vars(importlib.import_module(module)).values())
+        for value in values:
+            if isinstance(value, Tool):
+                found.setdefault(value.tool_name, {}).setdefault(value, module)
+    return found
+
+
+def _client(server: McpServer) -> ToolSource:
+    from sennit.tools.mcp import MCPClient
+
+    def headers() -> dict[str, str]:
+        return {"Authorization": f"Bearer {secret(server.secret)}"} if server.secret else {}
+
+    return MCPClient(url=server.url, headers=headers, prefix=server.prefix)

@@ -1,1 +1,0 @@
-"""A run as a stream of AG-UI events: how they are made, stored and read."""

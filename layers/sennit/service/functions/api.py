@@ -1,0 +1,10 @@
+"""The api function: the JSON routes. It never runs an agent, because a function is frozen once it has answered."""
+
+from sennit.service.agents import catalog
+from sennit.service.http.resolver import handler
+from sennit.service.store.deployment import deployment
+
+catalog.describe()  # A broken agents.py fails the cold start, with its traceback in the log.
+deployment().connect()
+
+__all__ = ["handler"]

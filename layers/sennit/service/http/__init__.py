@@ -1,0 +1,1 @@
+"""The HTTP API: who is calling, the routes, and their OpenAPI document."""

@@ -1,0 +1,80 @@
+"""Who is calling. Only API Gateway's authorizer is believed."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from sennit.service.problems import Problem, not_found
+from sennit.service.runs.requests import header_values
+from sennit.service.settings.caller_ids import end_user
+from sennit.service.store.deployment import deployment
+from sennit.service.store.records import Run
+
+USER_HEADER = "Sennit-User"
+USER_NAME = r"[!-~]{1,255}"
+
+_ASSUMED_ROLE = re.compile(r"arn:([\w-]+):sts::(\d+):assumed-role/([^/]+)/(.+)")
+
+
+@dataclass(frozen=True)
+class Caller:
+    id: str
+
+    @property
+    def is_operator(self) -> bool:
+        return self.id in deployment().settings.auth.operators
+
+    def visible_run(self, run_id: str) -> Run:
+        """One that this caller may read and cancel."""
+        run = Run.read(run_id) if re.fullmatch(r"[0-9a-f]{32}", run_id) else None
+        if run is None or not (run.caller == self.id or self.is_operator):
+            raise not_found("run")
+        return run
+
+    def view(self, run: Run) -> dict[str, Any]:
+        """The run as this caller may see it."""
+        return run.view(for_operator=self.is_operator)
+
+    def reading(self, owner: str | None) -> str:
+        """Whose lists and sessions to read."""
+        if owner not in (None, self.id) and not self.is_operator:
+            raise Problem(403, "Only operators may look at other callers' runs and sessions.")
+        return owner or self.id
+
+    def acting_for(self, owner: str | None) -> str:
+        """Whose approvals to answer and sessions to delete. A job cannot do that itself, so operators do."""
+        if self.reading(owner) != self.id and not str(owner).startswith(("schedule:", "trigger:")):
+            raise Problem(403, "Only its own caller may do that.")
+        return owner or self.id
+
+
+def caller_of(event: dict[str, Any]) -> Caller:
+    signed_in = _signed_in(event.get("requestContext", {}))
+    if not (users := header_values(event, USER_HEADER)):
+        return Caller(signed_in)
+    if signed_in not in deployment().settings.auth.trusted_backends:
+        raise Problem(403, f"Only auth.trusted_backends may send {USER_HEADER}, and {signed_in} is not one.")
+    # An empty name must not stand for the back end itself, where all such users would meet.
+    if len(users) > 1 or not re.fullmatch(USER_NAME, users[0]):
+        raise Problem(422, f"{USER_HEADER}: send it once, with 1 to 255 visible ASCII characters.")
+    return Caller(end_user(signed_in, users[0]))
+
+
+def _signed_in(context: dict[str, Any]) -> str:
+    principal: str = (context.get("authorizer") or {}).get("principalId") or ""
+    if principal.startswith("jwt:"):
+        return principal
+    identity = context.get("identity") or {}
+    if cognito := identity.get("cognitoIdentityId"):
+        # Anybody can have a guest's id, and as the pool's role all guests would be one caller.
+        if identity.get("cognitoAuthenticationType") != "authenticated":
+            raise Problem(403, "A Cognito guest may not call the API. Sign in first.")
+        return f"cognito:{cognito}"
+    if not (arn := identity.get("userArn")):
+        raise Problem(401, "The request has neither a signature nor a token.")
+    if match := _ASSUMED_ROLE.fullmatch(arn):
+        # Whoever assumes a role picks the session's name. Only Identity Center sets it, to the person's.
+        partition, account, role, session = match.groups()
+        person = f"/{session}" if role.startswith("AWSReservedSSO_") else ""
+        return f"arn:{partition}:iam::{account}:role/{role}{person}"
+    return str(arn)

@@ -1,0 +1,115 @@
+"""Powertools' resolver with all routes, and every error as a problem document."""
+
+import json
+from functools import cache
+from typing import Any
+from urllib.parse import quote, unquote
+
+from aws_lambda_powertools.event_handler import APIGatewayRestResolver, Response
+from aws_lambda_powertools.event_handler.exceptions import NotFoundError
+from aws_lambda_powertools.event_handler.middlewares import NextMiddleware
+from aws_lambda_powertools.event_handler.openapi.exceptions import RequestValidationError
+
+from sennit.messages import dumps
+from sennit.service.agents import catalog
+from sennit.service.http import cors, outputs, stream_schemas
+from sennit.service.http.callers import caller_of
+from sennit.service.http.replies import caller, described, reply
+from sennit.service.http.routes import runs, sessions
+from sennit.service.http.security import add_security
+from sennit.service.problems import Problem, as_problem
+from sennit.service.runs.requests import check_query, header, invalid, read_json, split_path
+from sennit.service.store import budget
+from sennit.service.store.deployment import deployment
+
+app = APIGatewayRestResolver(enable_validation=True)
+app.include_router(runs.router)
+app.include_router(sessions.router)
+
+
+def _known_parameters_only(app: APIGatewayRestResolver, then: NextMiddleware) -> Response[Any]:
+    known = [parameter.alias for parameter in app.context["_route"].dependant.query_params]
+    check_query(app.current_event.raw_event, known)
+    return then(app)
+
+
+app.use([_known_parameters_only])
+
+
+@app.get(
+    "/v1/agents",
+    summary="List the deployed agents; the first is the default",
+    operation_id="list_agents",
+    responses=described(http200=("The agents.", outputs.Agents)),
+)
+def list_agents() -> Response[Any]:
+    shown = outputs.AgentSummary.model_fields
+    return reply({"items": [{name: agent[name] for name in shown} for agent in catalog.describe()]})
+
+
+@app.get(
+    "/v1/usage",
+    summary="Read how much of your budget is used",
+    operation_id="get_usage",
+    responses=described(http200=("Your use and your limits.", outputs.Usage)),
+)
+def get_usage() -> Response[Any]:
+    who = caller()
+    return reply({"caller": who.id, "operator": who.is_operator, **budget.usage(who.id)})
+
+
+@app.get("/v1/openapi.json", include_in_schema=False)
+def get_openapi() -> Response[Any]:
+    return reply(openapi())
+
+
+@cache
+def openapi() -> dict[str, Any]:
+    document: dict[str, Any] = json.loads(app.get_openapi_json_schema(title="Sennit", version="1"))
+    stream_schemas.add_streams(document)
+    add_security(document)
+    return document
+
+
+def refuse(error: Exception) -> Response[Any]:
+    if isinstance(error, RequestValidationError):
+        error = invalid(error.errors())
+    elif isinstance(error, NotFoundError):
+        error = Problem(404, "There is no such route. GET /v1/openapi.json lists them.")
+    problem = as_problem(error)
+    return reply(problem.document(), problem.status, problem.headers)
+
+
+app.exception_handler(Exception)(refuse)
+app.not_found(refuse)
+
+
+def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
+    answer = _resolve(event, context)
+    shared = cors.reply_headers(header(event, "Origin"), deployment().settings.auth.cors_origins)
+    return answer | {"headers": answer.get("headers", {}) | shared}
+
+
+def _resolve(event: dict[str, Any], context: Any) -> dict[str, Any]:
+    try:
+        caller_of(event)
+        event = {**event, "path": _path(event)}
+        if event["httpMethod"] == "POST" and event.get("body"):
+            # Bounded and parsed here first. It is JSON whatever its header says: curl's default says "form".
+            event |= {"body": dumps(read_json(event)), "isBase64Encoded": False}
+            for name, value in (("headers", "application/json"), ("multiValueHeaders", ["application/json"])):
+                others = {
+                    key: item
+                    for key, item in (event.get(name) or {}).items()
+                    if key.lower() != "content-type"
+                }
+                event[name] = others | {"Content-Type": value}
+    except Problem as problem:
+        refusal = refuse(problem)
+        return {"statusCode": refusal.status_code, "headers": refusal.headers, "body": refusal.body}
+    return app.resolve(event, context)
+
+
+def _path(event: dict[str, Any]) -> str:
+    """Without a custom domain's base path, and with the punctuation of session ids unescaped."""
+    return "/".join(quote(unquote(part), safe=":@") for part in split_path(event["path"])[1].split("/"))

@@ -1,0 +1,117 @@
+"""The routes under /v1/runs."""
+
+import time
+from typing import Annotated, Any
+
+from aws_lambda_powertools.event_handler import Response
+from aws_lambda_powertools.event_handler.openapi.params import Query
+from aws_lambda_powertools.event_handler.router import APIGatewayRouter
+
+from sennit.service.http import outputs
+from sennit.service.http.replies import Cursor, Key, Limit, Owner, caller, described, reply
+from sennit.service.problems import Problem, not_found
+from sennit.service.runs.admission import admit
+from sennit.service.runs.control import cancel, resume
+from sennit.service.runs.failures import in_words
+from sennit.service.runs.requests import ResumeRequest, RunRequest, split_path
+from sennit.service.store import listing
+from sennit.service.store.budget import seconds_until_reset
+from sennit.service.store.records import LIVE, Run, Session
+from sennit.session.session_manager import SESSION_ID
+
+router = APIGatewayRouter()
+
+_WAIT_SECONDS = 25
+_ANSWERS = described(
+    *(400, 409, 413, 502, 503),
+    http200=("The run has ended or is interrupted.", outputs.Run),
+    http202=("The run is still going; `Location` says where to follow it.", outputs.Run),
+)
+
+
+@router.post("/v1/runs", summary="Start a run", operation_id="start_run", responses=_ANSWERS)
+def start_run(request: RunRequest, key: Key = None) -> Response[Any]:
+    return _answer(admit(caller().id, request, key)[0], wait=not request.background)
+
+
+@router.post(
+    "/v1/runs/<run_id>/resume",
+    summary="Answer a run's interrupts",
+    operation_id="resume_run",
+    responses=_ANSWERS,
+)
+def resume_run(run_id: str, request: ResumeRequest, key: Key = None) -> Response[Any]:
+    caller().acting_for(caller().visible_run(run_id).caller)
+    return _answer(resume(run_id, request.answers(), key)[0], wait=not request.background)
+
+
+@router.post(
+    "/v1/runs/<run_id>/cancel",
+    summary="Stop a run at its next safe point",
+    operation_id="cancel_run",
+    responses=described(
+        400, 503, http200=("The run has ended.", outputs.Run), http202=("It is stopping.", outputs.Run)
+    ),
+)
+def cancel_run(run_id: str) -> Response[Any]:
+    run = cancel(caller().visible_run(run_id).id)
+    return reply(caller().view(run), 202 if run.status in LIVE else 200)
+
+
+@router.get(
+    "/v1/runs",
+    summary="List your runs, newest first",
+    operation_id="list_runs",
+    responses=described(http200=("A page of runs.", outputs.Runs)),
+)
+def list_runs(
+    session_id: Annotated[str | None, Query(pattern=f"^{SESSION_ID}$")] = None,
+    owner: Owner = None,
+    cursor: Cursor = None,
+    limit: Limit = 25,
+) -> Response[Any]:
+    if session_id:
+        return reply(
+            listing.runs_of(Session(caller().reading(owner), session_id), cursor, limit, caller().view)
+        )
+    return reply(listing.runs(caller().reading(owner), cursor, limit, caller().view))
+
+
+@router.get(
+    "/v1/runs/<run_id>",
+    summary="Read a run",
+    operation_id="get_run",
+    responses=described(http200=("The run.", outputs.Run)),
+)
+def get_run(run_id: str) -> Response[Any]:
+    return reply(caller().view(caller().visible_run(run_id)))
+
+
+def _answer(run: Run, *, wait: bool) -> Response[Any]:
+    began = time.monotonic()
+    patience = (
+        min(_WAIT_SECONDS, router.lambda_context.get_remaining_time_in_millis() / 1000 - 3) if wait else 0
+    )
+    while run.status in LIVE and (waited := time.monotonic() - began) < patience:
+        time.sleep(
+            min(max(0.05, waited / 15), patience - waited)
+        )  # So polling adds little, to short and long runs.
+        if (found := Run.read(run.id)) is None:
+            raise not_found("run")
+        run = found
+
+    view = caller().view(run)
+    if run.status in LIVE:
+        context = router.current_event.raw_event["requestContext"]
+        base = split_path(context.get("path", ""))[0]
+        return reply(view, 202, {"Location": f"{base}/v1/runs/{run.id}"})
+    if error := view["error"]:
+        wait_seconds = {"ModelThrottledError": 30, "BudgetExceeded": seconds_until_reset()}.get(error["type"])
+        raise Problem(
+            429 if wait_seconds else 502,
+            f"Run {run.id} failed: {in_words(error)}",
+            headers={"Retry-After": str(wait_seconds)} if wait_seconds else {},
+            run_id=run.id,
+            session_id=run.session_id,
+        )
+    return reply(view)

@@ -1,0 +1,70 @@
+"""The routes under /v1/sessions."""
+
+from typing import Annotated, Any
+
+from aws_lambda_powertools.event_handler import Response
+from aws_lambda_powertools.event_handler.openapi.params import Query
+from aws_lambda_powertools.event_handler.router import APIGatewayRouter
+
+from sennit.service.http import outputs
+from sennit.service.http.replies import Cursor, Limit, Owner, SessionPath, caller, described, reply
+from sennit.service.problems import not_found
+from sennit.service.runs.deletion import delete_session
+from sennit.service.store import listing
+from sennit.service.store.records import Session
+
+router = APIGatewayRouter()
+
+
+@router.get(
+    "/v1/sessions",
+    summary="List your sessions, the most recently used first",
+    operation_id="list_sessions",
+    responses=described(http200=("A page of sessions.", outputs.Sessions)),
+)
+def list_sessions(owner: Owner = None, cursor: Cursor = None, limit: Limit = 25) -> Response[Any]:
+    return reply(listing.sessions(caller().reading(owner), cursor, limit))
+
+
+@router.get(
+    "/v1/sessions/<session_id>",
+    summary="Read a session",
+    operation_id="get_session",
+    responses=described(http200=("The session.", outputs.Session)),
+)
+def get_session(session_id: SessionPath, owner: Owner = None) -> Response[Any]:
+    return reply(_existing(owner, session_id).view())
+
+
+@router.get(
+    "/v1/sessions/<session_id>/messages",
+    summary="List a session's messages, oldest first",
+    operation_id="list_messages",
+    responses=described(http200=("A page of Converse messages, with bytes in base64.", outputs.Messages)),
+)
+def list_messages(
+    session_id: SessionPath,
+    owner: Owner = None,
+    start: Annotated[int, Query(ge=0, le=10**9, description="The index of the first message wanted.")] = 0,
+    cursor: Annotated[str | None, Query(pattern=r"^[0-9]{1,9}$")] = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 200,
+) -> Response[Any]:
+    return reply(listing.messages(_existing(owner, session_id), int(cursor) if cursor else start, limit))
+
+
+@router.delete(
+    "/v1/sessions/<session_id>",
+    summary="Delete a session with its messages and runs",
+    operation_id="delete_session",
+    responses=described(409, http204=("It is gone.", None)),
+)
+def delete(session_id: SessionPath, owner: Owner = None) -> Response[Any]:
+    delete_session(caller().acting_for(owner), session_id)
+    return Response(204)
+
+
+def _existing(owner: str | None, session_id: str) -> Session:
+    session = Session.read(caller().reading(owner), session_id)
+    if not session.version:
+        raise not_found("session")
+    return session

@@ -1,0 +1,89 @@
+"""These routes do not need Powertools' resolver, which cannot stream and is slow to import."""
+
+import re
+import time
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote
+
+from sennit.messages import dumps
+from sennit.service.http import cors
+from sennit.service.http.callers import caller_of
+from sennit.service.problems import MEDIA_TYPE, Problem, as_problem
+from sennit.service.protocols import ag_ui, sse
+from sennit.service.protocols.ag_ui_requests import RunAgentInput
+from sennit.service.runs.admission import admit
+from sennit.service.runs.events.reader import Reader
+from sennit.service.runs.lease import Lease
+from sennit.service.runs.live import LiveRun
+from sennit.service.runs.requests import (
+    RunRequest,
+    check_query,
+    header,
+    idempotency_key,
+    parse,
+    read_json,
+    split_path,
+)
+from sennit.service.store.deployment import deployment
+from sennit.service.store.events import Position
+from sennit.service.store.records import LIVE
+
+_CLOSING_SECONDS = 1
+
+
+def handler(event: dict[str, Any], context: Any) -> Iterator[bytes]:
+    deadline = time.monotonic() + context.get_remaining_time_in_millis() / 1000 - _CLOSING_SECONDS
+    shared = cors.reply_headers(header(event, "Origin"), deployment().settings.auth.cors_origins)
+    try:
+        reader, lease, thread = _route(event)
+    except Exception as error:
+        problem = as_problem(error)
+        yield sse.prelude(problem.status, {"Content-Type": MEDIA_TYPE, **problem.headers, **shared})
+        yield dumps(problem.document()).encode()
+        return
+
+    live = lease and LiveRun(lease, deadline)
+    try:
+        headers = {
+            "Content-Type": "text/event-stream",
+            "Sennit-Run": reader.run.id,
+            "Sennit-Session": reader.run.session_id,
+        }
+        # API Gateway holds the headers until there is a body.
+        yield sse.prelude(200, headers | shared) + b": open\n\n"
+        frames = live.frames(reader) if live else reader.follow(deadline)
+        yield from sse.encode(ag_ui.one_run(thread, reader, frames) if thread else frames)
+    except Exception as error:
+        as_problem(error)  # Logged. The stream ends without its last event, so the client reconnects.
+    finally:
+        if live and not live.wait():
+            raise SystemExit  # The runtime ends the reply first.
+
+
+def _route(event: dict[str, Any]) -> tuple[Reader, Lease | None, RunAgentInput | None]:
+    caller, path = caller_of(event), split_path(event["path"])[1]
+    check_query(event, [])
+    route = f"{event['httpMethod']} {path.rstrip('/')}"
+    if found := re.fullmatch(r"POST /v1/agents/([^/]+)/ag-ui", route):
+        thread = parse(RunAgentInput, read_json(event))
+        return *ag_ui.begin(caller.id, unquote(found[1]), thread), thread
+    after = _last_event_id(event)
+    if route == "POST /v1/runs/stream":
+        request = parse(RunRequest, read_json(event))
+        if request.background:
+            raise Problem(422, "background: a stream cannot answer at once. Send this to POST /v1/runs.")
+        run, lease = admit(caller.id, request, idempotency_key(event), hold=True)
+    elif found := re.fullmatch(r"GET /v1/runs/([^/]+)/events", route):
+        run, lease = caller.visible_run(found[1]), None
+    else:
+        raise Problem(404, "There is no such route. GET /v1/openapi.json lists them.")
+    is_foreign = after[0] > run.epoch + (run.status not in LIVE)
+    return Reader(run, (0, 0) if lease or is_foreign else after), lease, None
+
+
+def _last_event_id(event: dict[str, Any]) -> Position:
+    found = re.fullmatch(r"([0-9]{1,6})\.([0-9]{1,9})", header(event, "Last-Event-ID") or "0.0")
+    if not found:
+        raise Problem(422, "Last-Event-ID: use the id of an event, such as 1.42.")
+    return int(found[1]), int(found[2])

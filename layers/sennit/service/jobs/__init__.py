@@ -1,0 +1,1 @@
+"""Work that no request waits on: the work queue, with the firings of schedules and triggers."""

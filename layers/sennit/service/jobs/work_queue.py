@@ -1,0 +1,50 @@
+"""Takes runs, and firings of schedules and triggers, from the work queue."""
+
+import json
+import os
+from typing import Any
+
+from sennit.service.jobs.firing import fire
+from sennit.service.runs.lease import acquire
+from sennit.service.runs.runner import execute
+from sennit.service.store.deployment import deployment
+from sennit.service.telemetry.logs import log_exception
+
+
+def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
+    failed = []
+    for record in event["Records"]:
+        try:
+            message = json.loads(record["body"])
+            lease = acquire(message["run"]) if "run" in message else fire(message)
+            if lease and not execute(lease, context.get_remaining_time_in_millis() / 1000):
+                _leave(record)
+        except Exception as error:
+            log_exception("work failed", error)
+            failed.append({"itemIdentifier": record["messageId"]})
+            _retry_soon(record)
+    return {"batchItemFailures": failed}
+
+
+def _retry_soon(record: dict[str, Any]) -> None:
+    """A firing has no watch yet, and should not wait out a visibility timeout that is made for a whole run."""
+    try:
+        here, receives = deployment(), int(record["attributes"]["ApproximateReceiveCount"])
+        here.client("sqs").change_message_visibility(
+            QueueUrl=here.queue_url("work"),
+            ReceiptHandle=record["receiptHandle"],
+            VisibilityTimeout=min(4**receives, 900),
+        )
+    except Exception as error:  # The message still comes back, only later.
+        log_exception("retry delayed", error)
+
+
+def _leave(record: dict[str, Any]) -> None:
+    """A stray tool thread would thaw in the next caller's invocation. No code runs after a reply, so we make none."""
+    try:
+        here = deployment()
+        here.client("sqs").delete_message(
+            QueueUrl=here.queue_url("work"), ReceiptHandle=record["receiptHandle"]
+        )
+    finally:
+        os._exit(0)

@@ -1,0 +1,77 @@
+"""AG-UI's own endpoint: a thread is a session, and one request is one stretch of a run."""
+
+from collections.abc import Iterator
+
+from sennit.service.agents import catalog
+from sennit.service.problems import Problem, as_problem, not_found
+from sennit.service.protocols.ag_ui_requests import RunAgentInput
+from sennit.service.runs import control
+from sennit.service.runs.admission import admit
+from sennit.service.runs.events.reader import Frame, Reader, stored_snapshot
+from sennit.service.runs.lease import Lease
+from sennit.service.store.events import END
+from sennit.service.store.records import Run, Session
+
+
+def begin(caller: str, agent: str, request: RunAgentInput) -> tuple[Reader, Lease | None]:
+    if agent not in catalog.names():
+        raise Problem(404, f"There is no such agent. The agents are: {', '.join(catalog.names())}.")
+    key = f"{request.thread_id} {request.run_id}"  # No Idempotency-Key header has a space.
+    if request.resume:
+        return _resume(Session.read(caller, request.thread_id), agent, request, key)
+    run, lease = admit(caller, request.run_request(agent), key, hold=True)
+    return Reader(run), lease
+
+
+def _resume(session: Session, agent: str, request: RunAgentInput, key: str) -> tuple[Reader, Lease | None]:
+    answers, lease = request.answers(), None
+    # CopilotKit answers each interrupt under the runId of the run that raised the first.
+    key = " ".join([key, *sorted(answers)])
+    earlier = control.receipt(session, key, answers)
+    if not (earlier or session.runs):
+        raise Problem(409, "The thread is not waiting for an answer.")
+    if (run := Run.read(earlier.run_id if earlier else session.runs[0])) is None:
+        raise not_found("run")
+    if run.agent != agent:
+        raise Problem(409, f"The thread's run belongs to the agent {run.agent}.", run_id=run.id)
+    if not earlier:
+        run, lease = control.resume(run.id, answers, key, hold=True)
+        # Without a lease, a twin of this request got there first.
+        earlier = None if lease else control.receipt(session, key, answers)
+    return Reader(run, (earlier.epoch if earlier else run.epoch - 1, END)), lease
+
+
+def one_run(request: RunAgentInput, reader: Reader, frames: Iterator[Frame | None]) -> Iterator[Frame | None]:
+    """From one start to one end, under the client's ids: AG-UI's clients do not reconnect."""
+    ids, position = {"threadId": request.thread_id, "runId": request.run_id}, reader.after
+    yield position, {"type": "RUN_STARTED", **ids, "protocolVersion": "1.0"}
+    try:
+        for frame in _ending_as_stored(reader, frames):
+            if frame is None:
+                yield None
+            elif frame[1]["type"] != "RUN_STARTED":
+                position, event = frame
+                yield position, event | ids if event["type"] == "RUN_FINISHED" else event
+                if position[1] == END:
+                    return
+    except Exception as error:
+        as_problem(error)  # Logged.
+    message = (
+        "The stream ended before the run did. To pick it up, send the same request again with the same runId, "
+        f"or get /v1/runs/{reader.run.id}/events."
+    )
+    yield position, {"type": "RUN_ERROR", "code": "StreamEnded", "message": message}
+
+
+def _ending_as_stored(reader: Reader, frames: Iterator[Frame | None]) -> Iterator[Frame | None]:
+    """A team's session keeps its prompt and answer alone, so its nodes' messages give way to those."""
+    is_team = False
+    for frame in frames:
+        if frame:
+            (epoch, _), event = frame
+            is_team |= event["type"] == "STEP_STARTED"
+            if is_team and event.get("outcome") == {"type": "success"}:
+                prompt = event["result"]["first_message"]
+                if prompt is not None:
+                    yield (epoch, END - 1), stored_snapshot(reader.run, prompt + 2)
+        yield frame

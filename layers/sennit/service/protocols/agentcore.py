@@ -1,0 +1,151 @@
+"""Serves one agent under the contract of Bedrock AgentCore Runtime, with the stage's settings."""
+
+import hashlib
+import json
+import threading
+from collections.abc import Callable, Iterator
+from contextvars import copy_context
+from dataclasses import asdict
+from queue import SimpleQueue
+from typing import Annotated, Any, Self
+
+from bedrock_agentcore.runtime import BedrockAgentCoreApp, RequestContext
+from pydantic import Discriminator, Field, Tag, model_validator
+from starlette.responses import JSONResponse
+
+from sennit.errors import InterruptError, SessionConflictError
+from sennit.messages import Block, Event, from_json
+from sennit.redaction import redact_value
+from sennit.service.agents import catalog
+from sennit.service.agents.environment import stage_host
+from sennit.service.problems import Problem
+from sennit.service.runs.failures import raised
+from sennit.service.runs.requests import Body, ContentBlock, Text, parse, read_json
+from sennit.service.store.deployment import deployment
+from sennit.service.telemetry.logs import log_exception, logger
+from sennit.service.telemetry.output import redact_output
+from sennit.session.dynamodb_session_manager import DynamoDBSessionManager
+
+SESSION_HEADER = "X-Amzn-Bedrock-AgentCore-Runtime-Session-Id"
+
+
+class _Response(Body):
+    interruptId: Annotated[str, Field(max_length=64)]
+    response: Any
+
+
+class _Answer(Body):
+    interruptResponse: _Response
+
+
+def _kind(prompt: Any) -> str:
+    if not isinstance(prompt, list):
+        return "as text"
+    answers = any(isinstance(block, dict) and "interruptResponse" in block for block in prompt)
+    return "as answers" if answers else "as blocks"
+
+
+class _Payload(Body):
+    prompt: Annotated[
+        Annotated[Text, Tag("as text")]
+        | Annotated[list[ContentBlock], Field(min_length=1, max_length=100), Tag("as blocks")]
+        | Annotated[list[_Answer], Field(max_length=1000), Tag("as answers")],
+        Discriminator(_kind),
+    ]
+    stream: bool = False
+
+    @model_validator(mode="after")
+    def _one_answer_each(self) -> Self:
+        ids = [block.interruptResponse.interruptId for block in self.prompt if isinstance(block, _Answer)]
+        if len(set(ids)) < len(ids):
+            raise ValueError("prompt: an interrupt is answered twice")
+        return self
+
+    def blocks(self) -> list[Block]:
+        if isinstance(self.prompt, str):
+            return [{"text": self.prompt}]
+        blocks = [block.model_dump(exclude_defaults=True) for block in self.prompt]
+        return from_json({"role": "user", "content": blocks})["content"]  # type: ignore[no-any-return]
+
+
+def create_app(agent: str) -> BedrockAgentCoreApp:
+    redact_output()
+    app = BedrockAgentCoreApp()
+    turns: dict[str, threading.Lock] = {}
+
+    def start(session_id: str, prompt: list[Block]) -> Iterator[Event | Exception]:
+        """The turn has a thread of its own, so a caller who hangs up does not leave it half done."""
+        turn = turns.setdefault(session_id, threading.Lock())
+        if not turn.acquire(blocking=False):
+            raise Problem(409, "This session is in the middle of a turn. Wait for it to end.")
+        task = app.add_async_task("turn")  # AgentCore stops a session that /ping does not call busy.
+        events: SimpleQueue[Event | Exception | None] = SimpleQueue()
+
+        def work() -> None:
+            last: Event | Exception = RuntimeError("A tool or hook ended the turn's thread.")
+            try:
+                last = _take_turn(agent, session_id, prompt, events.put)
+            except Exception as error:
+                log_exception("turn failed", error)
+                last = error
+            finally:
+                app.complete_async_task(task)
+                turn.release()
+                events.put(last)
+                events.put(None)
+
+        threading.Thread(target=copy_context().run, args=(work,), daemon=True).start()
+        return iter(events.get, None)
+
+    def invoke(payload: Any, context: RequestContext) -> Any:
+        try:
+            request = parse(_Payload, read_json({"body": json.dumps(payload, ensure_ascii=False)}))
+            if not context.session_id:
+                raise Problem(400, f"The header {SESSION_HEADER} is missing.")
+            events = start(context.session_id, request.blocks())
+        except Problem as problem:
+            return JSONResponse({"error": str(problem)}, problem.status)
+        event = next(events)
+        while not (request.stream or isinstance(event, Exception) or "result" in event):
+            event = next(events)
+        if isinstance(event, Exception):
+            conflict = isinstance(event, InterruptError | SessionConflictError)
+            return JSONResponse(_failure(event), 409 if conflict else 500)
+        return _streamed(event, events) if request.stream else event
+
+    app.entrypoint(invoke)
+    return app
+
+
+def _take_turn(agent: str, session_id: str, prompt: list[Block], emit: Callable[[Event], None]) -> Event:
+    """Emits every event but the last, which it returns."""
+    # The HTTP API's keys are session#CALLER#ID, and this one has no second "#".
+    key = "agentcore-" + hashlib.sha256(f"{agent}/{session_id}".encode()).hexdigest()
+    with stage_host().active():
+        executor = catalog.build(agent)
+        executor.session_manager = DynamoDBSessionManager(key, deployment().table.name, deployment().bucket)
+        for event in executor.stream(prompt):
+            if "result" not in event:
+                emit(event)
+    result = event["result"]
+    fields = {
+        "stop_reason": result.stop_reason,
+        "text": str(result),
+        "structured": result.structured_json(),
+        "interrupts": [asdict(interrupt) for interrupt in result.interrupts],
+        "usage": result.metrics.accumulated_usage,
+    }
+    return {"result": redact_value(fields)}
+
+
+def _streamed(first: Event, rest: Iterator[Event | Exception]) -> Iterator[Event]:
+    yield first
+    for event in rest:
+        yield _failure(event) if isinstance(event, Exception) else event
+
+
+def _failure(error: Exception) -> Event:
+    told = raised(error)["error"]
+    if "detail" in told:  # There is no run that an operator could read it from.
+        logger.error("agent failed", detail=told["detail"])
+    return {"error": told["message"], "error_type": told["type"]}

@@ -1,0 +1,192 @@
+"""The top level of `sennit.toml`, and how the file is read."""
+
+# ruff: noqa: RUF012
+# pydantic copies the defaults, but ruff cannot see that Table is a model.
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from sennit.errors import SennitError
+from sennit.models.registry import API_KEYS
+from sennit.service.settings.agents import AgentName, AgentTable, check_no_circle
+from sennit.service.settings.auth import Auth
+from sennit.service.settings.env import Env
+from sennit.service.settings.jobs import Job, Schedule, Trigger
+from sennit.service.settings.stack import Alarms, Functions, Vpc
+from sennit.service.settings.types import Count, ModelName, Name, Stage, Table, Variable
+
+DEFAULT_STAGE = "dev"
+# Where pydantic's message speaks of Python's types, not TOML's.
+TOML_WORDING = {
+    "model_type": "must be a table",
+    "dict_type": "must be a table",
+    "string_type": "must be text, in quotes",
+    "list_type": "must be a list",
+    "missing": "is required",
+}
+
+
+class SettingsError(SennitError):
+    """`sennit.toml` is missing or holds a mistake."""
+
+
+class Limits(Table):
+    turns: Count = 50
+    tokens_per_run: Count = 1_000_000
+    seconds_per_run: Count = 3600
+    tokens_per_caller_per_day: Count = 10_000_000
+    runs_at_once_per_caller: Count = 25
+    # Ending a run may end all that wait behind it, in one transaction of at most 100 items.
+    queued_per_session: Annotated[int, Field(ge=0, le=90)] = 25
+
+    def of_a_run(self) -> dict[str, float]:
+        """By the SDK's names."""
+        return {"turns": self.turns, "total_tokens": self.tokens_per_run, "seconds": self.seconds_per_run}
+
+
+class Settings(Table):
+    stage: Stage = DEFAULT_STAGE
+    name: Name = "sennit"
+    model: ModelName = "bedrock:global.anthropic.claude-sonnet-4-6"
+    agents: Annotated[dict[AgentName, AgentTable], AfterValidator(check_no_circle)] = {}
+    extra_models: list[ModelName] = Field(default=[], validate_default=True)
+    secrets: list[Variable] = Field(default=["GOOGLE_MAPS_API_KEY"], validate_default=True)
+    weather: Literal["google", "open-meteo"] = "google"
+    require_approval: list[str] = []
+    disposable: bool = False
+    env: Env = {}
+    limits: Limits = Field(default_factory=Limits)
+    functions: Functions = Field(default_factory=Functions)
+    auth: Auth = Field(default_factory=Auth)
+    alarms: Alarms = Field(default_factory=Alarms)
+    vpc: Vpc | None = None
+    schedules: list[Schedule] = []
+    triggers: list[Trigger] = []
+
+    @field_validator("extra_models")
+    @classmethod
+    def _with_agents_models(cls, models: list[str], info: ValidationInfo) -> list[str]:
+        named = [agent.model for agent in info.data.get("agents", {}).values()]
+        return list(dict.fromkeys([*models, *filter(None, named)]))
+
+    @field_validator("secrets")
+    @classmethod
+    def _with_implied_keys(cls, names: list[str], info: ValidationInfo) -> list[str]:
+        models = [info.data.get("model", ""), *info.data.get("extra_models", [])]
+        keys = [API_KEYS.get(model.partition(":")[0]) for model in models]
+        keys += [server.secret for agent in info.data.get("agents", {}).values() for server in agent.mcp]
+        return list(dict.fromkeys([*names, *filter(None, keys)]))
+
+    @field_validator("schedules", "triggers")
+    @classmethod
+    def _named_once(cls, jobs: list[Job]) -> list[Job]:
+        names = [job.name for job in jobs]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two have the name {twice[0]!r}; give each its own")
+        return jobs
+
+    @model_validator(mode="after")
+    def _secrets_stay_out_of_env(self) -> "Settings":
+        if both := sorted(set(self.secrets) & set(self.env)):
+            raise ValueError(f"{both[0]} is in both secrets and [env]; keep it in one")
+        return self
+
+    @property
+    def stack_name(self) -> str:
+        return f"{self.name}-{self.stage}"
+
+    @property
+    def jobs(self) -> dict[str, Job]:
+        """Schedules and triggers, by the caller that each of them is."""
+        schedules: dict[str, Job] = {f"schedule:{job.name}": job for job in self.schedules}
+        return schedules | {f"trigger:{job.name}": job for job in self.triggers}
+
+    def check_agents(self, agents: list[str]) -> None:
+        """Only whoever has loaded the agents knows their names."""
+        for caller, job in self.jobs.items():
+            if job.agent not in (None, *agents):
+                raise SettingsError(
+                    f"sennit.toml: {caller}: agent: there is no agent {job.agent!r}; use one of {', '.join(agents)}"
+                )
+
+    def secret_id(self, name: str) -> str:
+        """Where Secrets Manager holds this stage's secret."""
+        return f"{self.name}/{self.stage}/{name}"
+
+
+def load_settings(path: Path, stage: str = DEFAULT_STAGE) -> Settings:
+    """Reads the settings of one stage. A mistake in any stage is reported, so it cannot wait for its day."""
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        raise SettingsError(f"There is no {path}. Run this in a Sennit project.") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f"{path.name} is not valid TOML: {error}") from None
+
+    overrides = document.pop("stages", {})
+    if not isinstance(overrides, dict) or not all(isinstance(table, dict) for table in overrides.values()):
+        raise SettingsError(f"{path.name}: stages must be tables, such as [stages.prod].")
+    if any("stage" in table for table in (document, *overrides.values())):
+        raise SettingsError(f"{path.name}: stage is not a setting. Add [stages.NAME] and choose it by name.")
+
+    stages = {DEFAULT_STAGE: _validate(document, path.name)}
+    for name, table in overrides.items():
+        stages[name] = _validate(_merge(document, table) | {"stage": name}, f"{path.name} [stages.{name}]")
+    if stage not in stages:
+        raise SettingsError(f"{path.name} has no [stages.{stage}]. Its stages: {', '.join(stages)}.")
+    return stages[stage]
+
+
+def _merge(base: dict[str, Any], override: dict[str, Any]) -> dict[str, Any]:
+    """Tables merge key by key. Anything else, lists too, is replaced."""
+    merged = dict(base)
+    for key, value in override.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merge(base[key], value) if both_tables else value
+    return merged
+
+
+def _validate(document: dict[str, Any], where: str) -> Settings:
+    # A line added at the end of the file lands in its last table, where it would pass for a variable.
+    env = document.get("env")
+    if isinstance(env, dict) and (strays := sorted(env.keys() & Settings.model_fields.keys())):
+        raise SettingsError(f"{where}: {strays[0]} is a setting, not a variable. Move its line above [env].")
+    try:
+        return Settings.model_validate(document)
+    except ValidationError as error:
+        mistakes = []
+        for mistake in error.errors():
+            key = ".".join(str(part) for part in mistake["loc"] if part != "[key]")
+            message = TOML_WORDING.get(mistake["type"], mistake["msg"].removeprefix("Value error, "))
+            if mistake["type"] == "extra_forbidden":
+                message = f"unknown key; allowed here: {', '.join(_keys_beside(mistake['loc']))}"
+                if len(mistake["loc"]) > 1 and mistake["loc"][-1] in Settings.model_fields:
+                    message += ". To set it for the project, move its line above the first table"
+            elif mistake["type"] == "list_type" and key in ("schedules", "triggers"):
+                message = f"must be a list of tables; start each with [[{key}]]"
+            mistakes.append(f"{where}: {key}: {message}" if key else f"{where}: {message}")
+        raise SettingsError("\n".join(mistakes)) from None
+
+
+def _keys_beside(location: tuple[int | str, ...]) -> list[str]:
+    table: Any = Settings
+    for part in location[:-1]:
+        if isinstance(table, type) and issubclass(table, Table):
+            table = table.model_fields[str(part)].annotation
+            if type(None) in get_args(table):
+                table = get_args(table)[0]
+        else:
+            table = get_args(table)[-1]  # The items of a list, or the values of a dict.
+    return [key for key in table.model_fields if key != "stage"]
