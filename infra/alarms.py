@@ -1,4 +1,4 @@
-"""The alarms and the topic that they notify. docs/operating.md says what to do for each."""
+"""The alarms and the topic that they notify. docs/operate/operating.md says what to do for each."""
 
 from aws_cdk import Aws
 from aws_cdk import aws_cloudwatch as cloudwatch
@@ -54,7 +54,7 @@ class Alarms(Construct):
             self,
             name,
             alarm_name=f"{self._prefix}-{name}",
-            alarm_description=f"{meaning} See docs/operating.md.",
+            alarm_description=f"{meaning} See docs/operate/operating.md.",
             threshold=threshold,
             evaluation_periods=periods,
             treat_missing_data=cloudwatch.TreatMissingData.NOT_BREACHING,

@@ -18,7 +18,7 @@ class Metrics:
     queues: Queues
 
     def own(self, name: str, statistic: str = "Sum") -> cloudwatch.Metric:
-        """One of those in docs/telemetry.md."""
+        """One of those in docs/operate/telemetry.md."""
         return cloudwatch.Metric(
             namespace=self.environment["POWERTOOLS_METRICS_NAMESPACE"],
             metric_name=name,

@@ -1,4 +1,4 @@
-"""The counts behind docs/performance.md. Times are the benchmark's business."""
+"""The counts behind docs/internals/performance.md. Times are the benchmark's business."""
 
 import subprocess
 import sys

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from sennit_cli.main import main
 from sennit_cli.project import find_project
 
-PAGE = Path(__file__).parents[2] / "docs/command.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/command.md"
 MARK = "<!-- The rest is generated: UPDATE_DOCS=1 scripts/test tests/cli/test_main.py -->\n"
 
 

@@ -1,4 +1,4 @@
-"""Follows docs/own-tool.md, with the page's own text."""
+"""Follows docs/start/own-tool.md, with the page's own text."""
 
 import json
 import re
@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs/own-tool.md").read_text(), re.DOTALL)
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs/start/own-tool.md").read_text(), re.DOTALL)
 
 
 def test_the_page_shows_the_example_file():

@@ -181,9 +181,9 @@ def variant(synth, shared_folder):
         (project / "lambda_src" / ".env").write_text("KEY=planted")
         with (project / "lambda_src" / "agents.py").open("a") as agents:
             agents.write(GUARDED_AGENT)
-        manual = (ROOT / "docs" / "deploying.md").read_text(encoding="utf-8")
+        manual = (ROOT / "docs" / "operate" / "deploying.md").read_text(encoding="utf-8")
         (grant,) = (line for line in manual.splitlines() if line.startswith("stack.allow_tools("))
-        manual = (ROOT / "docs" / "operating.md").read_text(encoding="utf-8")
+        manual = (ROOT / "docs" / "operate" / "operating.md").read_text(encoding="utf-8")
         (alarm,) = (line for line in manual.splitlines() if line.startswith("stack.alarms.add("))
         app = (ROOT / "app.py").read_text().replace(f"# {grant}", f"{grant}\n{alarm}")
         (project / "app.py").write_text(app)

@@ -14,7 +14,7 @@ from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
 ROOT = Path(__file__).parents[2]
-MANUAL = ROOT / "docs/agentcore-runtime.md"
+MANUAL = ROOT / "docs/agentcore/runtime.md"
 LINE = 'stack.add_agentcore_runtime("weather")'
 
 
@@ -34,7 +34,7 @@ def test_agents_are_deployed_as_an_arm_zip_with_the_functions_rights(synth, temp
     for folder in ("infra", "lambda_src", "requirements"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     shutil.copy(ROOT / "cdk.json", tmp_path)
-    tables = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/table-agents.md").read_text(), re.S)
+    tables = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/service/table-agents.md").read_text(), re.S)
     vpc = 'vpc = { subnets = ["subnet-89abcdef"], security_groups = ["sg-01234567"] }'
     (tmp_path / "sennit.toml").write_text("\n".join([vpc, *tables]))
     # One runtime is added before the tools' grant and one after it.

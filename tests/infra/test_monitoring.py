@@ -39,7 +39,7 @@ def test_every_metric_of_aws_names_a_resource_of_the_stack(template):
 
 
 def test_the_dashboard_shows_every_documented_metric(template):
-    table = (DOCS / "telemetry.md").read_text(encoding="utf-8").partition("## Metrics")[2]
+    table = (DOCS / "operate" / "telemetry.md").read_text(encoding="utf-8").partition("## Metrics")[2]
     documented = {
         name for row in re.findall(r"^\| (`.*?) \|", table, re.M) for name in re.findall(r"\w+", row)
     }
@@ -47,7 +47,9 @@ def test_the_dashboard_shows_every_documented_metric(template):
 
 
 def test_the_manual_says_what_to_do_for_each_alarm(template):
-    sections = re.findall(r"^### (\w+)$", (DOCS / "operating.md").read_text(encoding="utf-8"), re.M)
+    sections = re.findall(
+        r"^### (\w+)$", (DOCS / "operate" / "operating.md").read_text(encoding="utf-8"), re.M
+    )
     assert sorted(sections) == sorted(alarms(template))
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from sennit.service import layout
 
-PATHS = json.loads((Path(__file__).parents[2] / "docs/openapi.json").read_text())["paths"]
+PATHS = json.loads((Path(__file__).parents[2] / "docs/reference/openapi.json").read_text())["paths"]
 ROUTES = [(method.upper(), path) for path, methods in PATHS.items() for method in methods]
 
 

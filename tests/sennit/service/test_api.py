@@ -235,7 +235,7 @@ def test_the_openapi_file_is_what_the_api_serves(api):
     served = api.get("/v1/openapi.json").json()
 
     assert "input" in served["components"]["schemas"]["RunRequest"]["required"]
-    file = Path(__file__).parents[3] / "docs" / "openapi.json"
+    file = Path(__file__).parents[3] / "docs" / "reference" / "openapi.json"
     assert json.loads(file.read_text()) == served, (
-        "Run: .venv/bin/python -m sennit.service.http > docs/openapi.json"
+        "Run: .venv/bin/python -m sennit.service.http > docs/reference/openapi.json"
     )

@@ -10,7 +10,7 @@ import pytest
 
 pytestmark = pytest.mark.slow
 
-DOCUMENT = Path(__file__).parents[3] / "docs/openapi.json"
+DOCUMENT = Path(__file__).parents[3] / "docs/reference/openapi.json"
 ROUTES = [
     (m.upper(), path) for path, methods in json.loads(DOCUMENT.read_text())["paths"].items() for m in methods
 ]

@@ -9,7 +9,7 @@ from sennit.service import layout
 from sennit.service.settings import Settings, SettingsError, load_settings
 from sennit.service.settings.stack import Vpc
 
-PAGE = (Path(__file__).parents[3] / "docs/settings.md").read_text()
+PAGE = (Path(__file__).parents[3] / "docs/reference/settings.md").read_text()
 EXAMPLE = re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1]
 ROLE = "arn:aws:iam::123456789012:role"
 SCHEDULE, TRIGGER = (f"[[{kind}]]\nname = 'a'\nprompt = 'Go.'\n" for kind in ("schedules", "triggers"))
@@ -134,7 +134,7 @@ def test_an_operators_role_may_be_written_with_its_path(load, written, caller):
 
 
 def test_the_jobs_in_the_docs_are_valid(load):
-    page = (Path(__file__).parents[3] / "docs/schedules.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/service/schedules.md").read_text()
     examples = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
     assert list(load("\n".join(examples)).jobs) == ["schedule:morning-briefing", "trigger:large-orders"]
 

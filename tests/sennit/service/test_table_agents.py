@@ -15,7 +15,7 @@ from sennit_cli.standins.bedrock import Reply, tool_use
 
 ROOT = Path(__file__).parents[3]
 DOCUMENTED = "\n".join(
-    re.findall(r"```toml\n(.*?)```", (ROOT / "docs/table-agents.md").read_text(), re.DOTALL)
+    re.findall(r"```toml\n(.*?)```", (ROOT / "docs/service/table-agents.md").read_text(), re.DOTALL)
 )
 HAIKU = "bedrock:global.anthropic.claude-haiku-4-5-20251001-v1:0"
 SCHEMA = {"type": "object", "required": ["total"], "properties": {"total": {"type": "integer", "minimum": 1}}}

@@ -1,4 +1,4 @@
-"""Runs and sessions as the table holds them. docs/architecture.md has the layout."""
+"""Runs and sessions as the table holds them. docs/internals/architecture.md has the layout."""
 
 import json
 import time
