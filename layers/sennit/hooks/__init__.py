@@ -1,4 +1,7 @@
-"""Hooks watch and steer an agent. Tracing, budgets and approvals are all built on them."""
+"""Hooks: callbacks that an agent calls before and after each run, model call and tool call.
+
+They can watch a run or change it. Tracing, budgets and approvals are all built on them.
+"""
 
 from sennit.hooks.events import (
     AfterInvocationEvent,

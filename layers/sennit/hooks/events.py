@@ -1,4 +1,4 @@
-"""What hooks are told. Setting a field is an error, unless that has an effect."""
+"""The events that hooks receive. Only the fields that change the run can be set; setting another is an error."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,9 +14,12 @@ if TYPE_CHECKING:
 
 @dataclass(slots=True, kw_only=True)
 class HookEvent:
+    """The base class of the events that a hook's callback receives."""
+
     agent: Any
     """The agent; in invocation and message events it may also be a graph or a swarm."""
     invocation_state: dict[str, Any]
+    """Your own data for this run, shared with its tools. The model does not see it."""
     reverse: ClassVar[bool] = False
     writable: ClassVar[tuple[str, ...]] = ()
 
@@ -31,35 +34,43 @@ class HookEvent:
 
 @dataclass(slots=True, kw_only=True)
 class BeforeInvocationEvent(HookEvent):
-    pass
+    """Sent when an agent, graph or swarm is called, before its first model call."""
 
 
 @dataclass(slots=True, kw_only=True)
 class AfterInvocationEvent(HookEvent):
+    """Sent when a call of an agent, graph or swarm ends, whether it returned or raised."""
+
     result: Any = None
-    """None if the call raised."""
+    """What the call returns, or None if it raised."""
     reverse: ClassVar[bool] = True
 
 
 @dataclass(slots=True, kw_only=True)
 class BeforeModelCallEvent(HookEvent):
+    """Sent before each attempt at a model call. A hook can end the run here."""
+
     attempt: int = 1
     cancel: bool | str = False
-    """Set it to end the turn as `cancelled`. A string becomes the result's text."""
+    """Set it to end the run as `cancelled`. A string becomes the result's text."""
     writable: ClassVar[tuple[str, ...]] = ("cancel",)
 
 
 @dataclass(slots=True, kw_only=True)
 class AfterModelCallEvent(HookEvent):
+    """Sent after each attempt at a model call, with the reply or the exception."""
+
     stop_response: "Reply | None" = None
     usage: dict[str, int]
-    """What the call is billed, even if it failed: by estimate, where the provider gave no count."""
+    """The tokens that the attempt is billed for, even if it failed. Estimated if the provider gave no count."""
     exception: BaseException | None = None
     reverse: ClassVar[bool] = True
 
 
 @dataclass(slots=True, kw_only=True)
 class BeforeToolCallEvent(HookEvent):
+    """Sent before a tool runs. A hook can change the call, skip it, or ask a person first."""
+
     tool_use: dict[str, Any]
     tools: Mapping[str, Tool] = field(repr=False)
     """The agent's tools, by name."""
@@ -82,6 +93,8 @@ class BeforeToolCallEvent(HookEvent):
 
 @dataclass(slots=True, kw_only=True)
 class AfterToolCallEvent(HookEvent):
+    """Sent after a tool has run. A hook can replace the `result` that the model gets."""
+
     tool_use: dict[str, Any]
     selected_tool: Tool | None
     result: dict[str, Any]
@@ -92,4 +105,6 @@ class AfterToolCallEvent(HookEvent):
 
 @dataclass(slots=True, kw_only=True)
 class MessageAddedEvent(HookEvent):
+    """Sent when a message joins the conversation."""
+
     message: Message

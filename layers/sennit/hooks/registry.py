@@ -1,4 +1,4 @@
-"""Callbacks by event type."""
+"""Where an agent keeps its hooks' callbacks, by the type of event."""
 
 import inspect
 from collections.abc import Callable, Iterable
@@ -10,21 +10,28 @@ E = TypeVar("E", bound=HookEvent)
 
 
 class HookProvider(Protocol):
-    def register_hooks(self, registry: "HookRegistry", **kwargs: Any) -> None: ...
+    """A hook: any object with a `register_hooks` method. Pass it as `Agent(hooks=[...])`."""
+
+    def register_hooks(self, registry: "HookRegistry", **kwargs: Any) -> None:
+        """Adds this hook's callbacks, with `registry.add_callback`."""
 
 
 class HookRegistry:
+    """The callbacks of an agent, by the type of event. It is `agent.hooks`."""
+
     def __init__(self, providers: Iterable[HookProvider] = ()) -> None:
         self._callbacks: dict[type, list[Callable[[Any], Any]]] = {}
         for provider in providers:
             self.add_hook(provider)
 
     def add_hook(self, provider: HookProvider) -> None:
+        """Adds all the callbacks of a hook."""
         if isinstance(provider, type) or not hasattr(provider, "register_hooks"):
             raise TypeError(f"{provider!r} is not a hook. Pass an object with a register_hooks method.")
         provider.register_hooks(self)
 
     def add_callback(self, event_type: type[E], callback: Callable[[E], Any]) -> None:
+        """Has `callback` called with each event of this type. It may be a coroutine function."""
         if not (isinstance(event_type, type) and issubclass(event_type, HookEvent)):
             raise TypeError(f"{event_type!r} is not one of the event types in sennit.hooks.")
         self._callbacks.setdefault(event_type, []).append(callback)

@@ -1,4 +1,4 @@
-"""Model providers. A new one subclasses `Model` and writes `stream`."""
+"""The models that an agent can use, one class for each provider. To add one, subclass `Model`."""
 
 from typing import TYPE_CHECKING
 

@@ -11,11 +11,12 @@ _TEXT_FORMATS = ("txt", "md", "csv", "html")
 
 
 def encoded(attachment: dict[str, Any]) -> str:
+    """An attachment's bytes in base64."""
     return base64.b64encode(attachment["source"]["bytes"]).decode()
 
 
 def readable(block: Block, quirks: Quirks) -> Block:
-    """The block itself, or text in its place."""
+    """A block as this model can take it: unchanged, or replaced by text."""
     if "guardContent" in block and "guardContent" in quirks.unreadable:
         guarded = block["guardContent"]
         block = {"text": guarded["text"]["text"]} if "text" in guarded else guarded
@@ -29,7 +30,10 @@ def readable(block: Block, quirks: Quirks) -> Block:
 
 
 def check_prompt(message: Message, quirks: Quirks) -> None:
-    """History can do without an attachment, but an answer to a prompt that lost one would be made up."""
+    """Raises `ModelError` if the model cannot read an attachment of the prompt.
+
+    Older attachments can be left out, but an answer to a prompt that lost one would be made up.
+    """
     for block in message["content"]:
         if (what := _unreadable(block, quirks)) and not _is_text(block):
             raise ModelError(

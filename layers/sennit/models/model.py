@@ -1,4 +1,4 @@
-"""The seam between the loop and a provider: one request in, chunks out."""
+"""What a provider implements: it gets one `Request`, and yields the reply in chunks."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator
@@ -11,7 +11,10 @@ from sennit.models.quirks import REFUSED_ATTACHMENT, Quirks
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """In Converse's shapes, and already valid for the model's quirks."""
+    """What a model is asked: the conversation, the system prompt and the tools.
+
+    They are in the format of Bedrock's Converse API, and already adapted to the model's `Quirks`.
+    """
 
     messages: list[Message]
     system: list[Block]
@@ -19,17 +22,18 @@ class Request:
     forced_tool: str | None = None
 
 
-# Chunks of one type and `index` join into one block of the reply.
-
-
 @dataclass(slots=True)
 class Text:
+    """A chunk of the reply's text. Chunks with the same `index` join into one block."""
+
     text: str
     index: Hashable = 0
 
 
 @dataclass(slots=True)
 class Reasoning:
+    """A chunk of the model's thinking. Chunks with the same `index` join into one block."""
+
     text: str = ""
     signature: str = ""
     redacted: bytes = b""
@@ -38,6 +42,8 @@ class Reasoning:
 
 @dataclass(slots=True)
 class ToolCall:
+    """A request to run a tool, or a part of one. Chunks with the same `index` join into one call."""
+
     id: str = ""
     name: str = ""
     arguments: str = ""
@@ -47,13 +53,15 @@ class ToolCall:
 
 @dataclass(slots=True)
 class Stop:
+    """The chunk that says that the reply is complete, and why it ended."""
+
     reason: str
     """One of Converse's: `end_turn`, `tool_use`, `max_tokens`, `content_filtered` and so on."""
 
 
 @dataclass(slots=True)
 class Usage:
-    """Totals for the request so far. As on Bedrock, `input` leaves out the cached tokens."""
+    """The tokens that the request has used so far. As on Bedrock, `input` leaves out the cached ones."""
 
     input: int = 0
     output: int = 0
@@ -65,6 +73,8 @@ Chunk = Text | Reasoning | ToolCall | Stop | Usage
 
 
 class Model(ABC):
+    """The base class of providers. A subclass writes `stream`; the agent does the retries and runs the tools."""
+
     provider = "custom"
     model_id = ""
     quirks = Quirks()
@@ -74,17 +84,20 @@ class Model(ABC):
 
     @abstractmethod
     def stream(self, request: Request) -> Iterator[Chunk]:
-        """Makes one attempt. A stream without a `Stop` counts as cut off.
+        """Makes one attempt at a model call, and yields the reply's chunks. Without a `Stop` it counts as cut off.
 
         Raises:
-            ModelUnavailableError: The loop waits and asks again.
-            ContextOverflowError: The loop shrinks the request and asks again.
+            ModelUnavailableError: The agent waits and asks again.
+            ContextOverflowError: The agent shrinks the request and asks again.
             ModelError: The call fails.
         """
 
     def learn_from(self, refusal: str) -> bool:
-        """No table knows every model. True if the refusal shows a quirk, so that asking again can work."""
+        """Updates `quirks` if a provider's error says that the model cannot read a kind of attachment.
+
+        Returns True if it does, since asking again without those attachments can work.
+        """
         kinds = {kind for kind, pattern in REFUSED_ATTACHMENT.items() if pattern.search(refusal)}
         if kinds:
             self.quirks = replace(self.quirks, unreadable=self.quirks.unreadable | kinds)
-        return bool(kinds)  # Even if it is known: an agent that shares this model may just have learnt it.
+        return bool(kinds)  # Also if already known: another agent with this model may just have found it.

@@ -30,6 +30,8 @@ REFUSED_ATTACHMENT = {
 
 @dataclass(frozen=True)
 class Quirks:
+    """What a model accepts in a request, where models differ. Each request is adapted to it."""
+
     reasoning: Literal["signed", "unsigned", "any", "none"] = "unsigned"
     """Which reasoning blocks it takes back. Redacted ones count as signed."""
     binds_reasoning: bool = False
@@ -80,6 +82,7 @@ _TABLE: list[tuple[str, dict[str, Any]]] = [
 
 
 def quirks_of(model_id: str, provider: str = "bedrock") -> Quirks:
+    """Looks up a model's quirks by its id."""
     rows = [row for pattern, row in _TABLE if re.search(pattern, f"{provider}:{model_id}")]
     fields = {name: value for row in rows for name, value in row.items()}
     fields["unreadable"] = frozenset(word for row in rows for word in row.get("unreadable", ()))

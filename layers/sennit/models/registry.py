@@ -33,6 +33,7 @@ def split_model(name: str) -> tuple[str, str]:
 
 
 def load_model(name: str) -> "Model":
+    """Makes the model that a name such as `openai:gpt-5` stands for."""
     from sennit import models
 
     provider, model_id = split_model(name)

@@ -19,6 +19,8 @@ CUT_OFF = ("max_tokens", "model_context_window_exceeded")
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """A model's complete answer to one request: the message, why it ended, and the tokens used."""
+
     message: Message
     stop_reason: str
     usage: dict[str, int]
@@ -27,6 +29,8 @@ class Reply:
 
 
 class ReplyBuilder:
+    """Collects the chunks of one attempt, and joins them into a `Reply`."""
+
     def __init__(self) -> None:
         self._blocks: dict[tuple[type, Hashable], list[Any]] = {}
         self._stop: str | None = None
@@ -34,6 +38,7 @@ class ReplyBuilder:
 
     @property
     def has_begun(self) -> bool:
+        """Whether any chunk has arrived."""
         return bool(self._blocks or self._stop or self._usage)
 
     def estimate(self, request: Request) -> None:
@@ -50,6 +55,7 @@ class ReplyBuilder:
 
     @property
     def usage(self) -> dict[str, int]:
+        """The tokens used so far, under the names that Bedrock gives them."""
         used = self._usage or Usage()
         return {
             "inputTokens": used.input,
@@ -60,6 +66,7 @@ class ReplyBuilder:
         }
 
     def add(self, chunk: Chunk) -> None:
+        """Takes the next chunk."""
         if isinstance(chunk, Stop):
             self._stop = chunk.reason
         elif isinstance(chunk, Usage):
@@ -68,7 +75,10 @@ class ReplyBuilder:
             self._blocks.setdefault((type(chunk), chunk.index), []).append(chunk)
 
     def finish(self, taken: Collection[str] = ()) -> Reply:
-        """`taken` are the ids of earlier calls. Some providers start theirs anew in each reply."""
+        """Joins the chunks into a `Reply`. Raises if the stream was cut off or unreadable.
+
+        `taken` holds the ids of earlier tool calls, since some providers start theirs anew in each reply.
+        """
         stop = self._stop
         if stop is None:
             raise ModelUnavailableError("The model's stream ended before its answer did.")

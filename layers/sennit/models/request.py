@@ -25,6 +25,7 @@ def build_request(
     quirks: Quirks,
     forced_tool: str | None = None,
 ) -> Request:
+    """Makes a `Request` that the model accepts, with cache points if it has them. `messages` is not changed."""
     if messages and messages[-1]["role"] == "user":
         check_prompt(messages[-1], quirks)
     mended = repair(messages, quirks, has_tools=bool(tools))
@@ -41,7 +42,7 @@ def build_request(
 
 
 def repair(messages: list[Message], quirks: Quirks, *, has_tools: bool) -> list[Message]:
-    """Roles alternate from user to user, and each call is followed by its result."""
+    """A copy of the messages in which roles alternate from user to user, and each tool call has its result."""
     mended: list[Message] = []
     calls: list[tuple[str, str]] = []  # Of the last assistant message: the stored id, and the one we send.
     ids: set[str] = set()

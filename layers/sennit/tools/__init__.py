@@ -1,4 +1,4 @@
-"""Tools that come with Sennit."""
+"""The tools that come with Sennit: a calculator, a clock, and reading files. Make your own with `@tool`."""
 
 from typing import TYPE_CHECKING
 

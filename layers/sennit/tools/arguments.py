@@ -47,7 +47,7 @@ class Arguments:
         hints = get_type_hints(SimpleNamespace(__annotations__=annotations), scope, include_extras=True)
         descriptions = _descriptions(tool_name, args_section)
 
-        # Fields go by aliases, since a parameter may be called `schema` or `model_config`.
+        # Fields are named p0, p1 and so on, since pydantic reserves names such as `schema` and `model_config`.
         fields: dict[str, Any] = {}
         for position, name in enumerate(self._names):
             described: dict[str, Any] = {"description": descriptions[name]} if name in descriptions else {}
@@ -59,6 +59,7 @@ class Arguments:
         self.schema = schema_of(self._model)
 
     def bind(self, given: Any, context: ToolContext) -> inspect.BoundArguments:
+        """Checks and converts the model's arguments for the function. Raises `ToolError` if they do not fit."""
         from pydantic import ValidationError
 
         try:
@@ -96,7 +97,7 @@ def without_secrets(part: Any, holds_names: bool = False) -> Any:
 
 
 def schema_of(model: "type[BaseModel]") -> dict[str, Any]:
-    """Without the titles that pydantic makes up: they repeat the names, and cost tokens in every request."""
+    """A pydantic model's JSON Schema. Its titles are left out: they repeat the names, and cost tokens."""
     schema = model.model_json_schema()
     for part in (schema, *schema.get("properties", {}).values()):
         part.pop("title", None)
@@ -104,6 +105,7 @@ def schema_of(model: "type[BaseModel]") -> dict[str, Any]:
 
 
 def explain(error: "ValidationError") -> str:
+    """A validation error as short sentences, from which a model can correct its arguments."""
     sentences = []
     for mistake in error.errors()[:20]:
         reason = "unknown name" if mistake["type"] == "extra_forbidden" else mistake["msg"]
@@ -112,7 +114,7 @@ def explain(error: "ValidationError") -> str:
 
 
 def _descriptions(tool_name: str, args_section: str) -> dict[str, str]:
-    """Entry by entry, so that one that cannot be read does not cost the others."""
+    """The text of each parameter in `Args:`. Entries are parsed one by one, so a bad one spoils no other."""
     entries = textwrap.dedent(args_section.partition("\n")[2]).strip()
     if entries.rstrip(".") in ("", "None"):
         return {}

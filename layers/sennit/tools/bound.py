@@ -39,13 +39,13 @@ def open_signature(function: Callable[..., Any]) -> tuple[inspect.Signature, set
 
 
 def docstring_of(function: Callable[..., Any]) -> str:
-    """The function's own, never that of the class `partial`."""
+    """The docstring of the function inside any partials and decorators, not that of the class `partial`."""
     own = (layer for layer in layers_of(function) if layer.__doc__ != partial.__doc__)
     return inspect.getdoc(next(own)) or ""
 
 
 def without_entries(docstring: str, names: set[str]) -> str:
-    """Leaves out what describes these parameters, in Google's, NumPy's or Sphinx's style."""
+    """A docstring without the entries for these parameters, in Google's, NumPy's or Sphinx's style."""
     for name in map(re.escape, names):
         entry = rf"(?::(?:param|type) (?:[^:\n]+ )?{name}|{name}(?: \(.*\))? ?):"
         docstring = re.sub(rf"(?m)^([ \t]*){entry}.*\n?(?:\1[ \t]+.*\n?)*", "", docstring)

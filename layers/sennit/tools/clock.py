@@ -1,4 +1,4 @@
-"""The clock."""
+"""The tool that tells a model the date and time."""
 
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError

@@ -13,7 +13,7 @@ from sennit.tools.tool import DEFAULT_TIMEOUT, Tool, ToolContext
 P = ParamSpec("P")
 R = TypeVar("R")
 
-MAX_TIMEOUT = 840  # A step has to fit one Lambda invocation.
+MAX_TIMEOUT = 840  # A tool call has to fit in one Lambda invocation, which lasts at most 900 seconds.
 # The `Args:` line and all that is indented further than it.
 _ARGS_SECTION = re.compile(
     r"^([ \t]*)(?:Args|Arguments|Parameters):[ \t]*\n(?:\1[ \t]+.*\n?|[ \t]*\n)*", re.M
@@ -27,7 +27,7 @@ class FunctionTool(Tool, Generic[P, R]):
     """
 
     declared: ClassVar[set[str]] = set()
-    """The names of all so far, to check settings that name tools of agents which are built inside other tools."""
+    """The name of every tool made so far. Settings may name a tool whose agent is only built during a run."""
 
     def __init__(
         self,
@@ -75,7 +75,8 @@ class FunctionTool(Tool, Generic[P, R]):
 
     @property
     def tool_spec(self) -> dict[str, Any]:
-        # Each time, since a secret may be first read after the schema was built.
+        """What the model is told about the tool: its name, description and input schema, free of secrets."""
+        # Redacted on each use, since a secret may be first read after the schema was built.
         clean: dict[str, Any] = without_secrets(self._spec)
         return self._spec if clean == self._spec else clean
 
@@ -89,6 +90,7 @@ class FunctionTool(Tool, Generic[P, R]):
         }
 
     def invoke(self, context: ToolContext) -> Any:
+        """Checks the model's arguments, and calls the function with them."""
         bound = self._arguments.bind(context.tool_use["input"], context)
         return self.function(*bound.args, **bound.kwargs)
 

@@ -18,9 +18,10 @@ _SPELLED = re.compile(r"""(?=.*\\)(['"])((?:[ -\[\]-~]|\\[\\'nrtxuU])+)\1""")
 
 
 def file_tools(root: str | os.PathLike[str], *, hidden: bool = False) -> list[FunctionTool[..., Any]]:
-    """`read_file` and `list_files`, which cannot leave `root`.
+    """Makes the tools `read_file` and `list_files`, which cannot leave one folder.
 
     Args:
+        root: The folder.
         hidden: Also give access to names that start with a dot. Keys live in those, such as `.env`.
     """
     top = Path(root).resolve()

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class OutputTool(Tool):
+    """The tool through which a model gives structured output: its input is checked against a pydantic class."""
+
     idempotent = True
     ends_turn = True
 
@@ -26,15 +28,17 @@ class OutputTool(Tool):
 
     @cached_property
     def tool_spec(self) -> dict[str, Any]:
+        """What the model is told: the class's schema, and to call this tool last."""
         description = "Gives your final answer. Call it once, last, when you have all that it asks for."
         return {"name": self.tool_name, "description": description, "inputSchema": {"json": self._schema()}}
 
     def invoke(self, context: ToolContext) -> str:
+        """Accepts the answer, or raises a `ToolError` that tells the model what to correct."""
         self._parse(context.tool_use["input"])
         return "Accepted."
 
     def read(self, call: dict[str, Any] | None) -> Any:
-        """The instance, if the call that ended a turn was one of this tool."""
+        """The answer as an instance of the class, or None if the run did not end with a call of this tool."""
         return self._parse(call["input"]) if call and call["name"] == self.tool_name else None
 
     def _parse(self, given: dict[str, Any]) -> Any:
@@ -57,7 +61,7 @@ class OutputTool(Tool):
 
 
 class SchemaOutputTool(OutputTool):
-    """For a JSON Schema in place of a class. The answer is a dict."""
+    """An `OutputTool` that checks against a JSON Schema in place of a class. The answer is a dict."""
 
     def __init__(self, schema: dict[str, Any]) -> None:
         from jsonschema import SchemaError, validators

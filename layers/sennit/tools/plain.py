@@ -1,4 +1,4 @@
-"""A tool's return value as JSON data. One part that is not UTF-8 does not cost the rest."""
+"""Turns a tool's return value into JSON data. Bytes that are not UTF-8 are escaped, so the rest still arrives."""
 
 import copy
 import dataclasses
@@ -12,7 +12,7 @@ MAX_DEPTH = 250  # Just below where pydantic gives up.
 
 
 def plain(value: Any) -> Any:
-    """Dicts, lists, strings and numbers. Raises if the value has no such form."""
+    """A value as dicts, lists, strings and numbers. Raises if it has no such form."""
     return _written(_mended(value, 0))
 
 

@@ -16,7 +16,7 @@ Real = Any  # A Fraction, or one of mpmath's intervals.
 
 
 class Undecided(Exception):
-    """The intervals are too wide to tell. More digits may help."""
+    """Raised when intervals are too wide to settle a comparison. More digits may help."""
 
 
 class Reals:
@@ -49,6 +49,7 @@ class Reals:
         return x
 
     def compare(self, a: Real, b: Real = ZERO) -> int:
+        """-1, 0 or 1, as `a` is below, equal to or above `b`."""
         low, high = bounds(self._settled(self.subtract(a, b)))
         return (low > 0) - (high < 0)
 
@@ -86,23 +87,29 @@ class Reals:
         return getattr(self._context, name)(*map(self._interval, arguments)) * blur
 
     def pi(self) -> Real:
+        """An interval that holds pi."""
         return +self._context.pi
 
     def add(self, a: Real, b: Real) -> Real:
+        """The sum, exact if both numbers are."""
         return self._combine(operator.add, a, b)
 
     def subtract(self, a: Real, b: Real) -> Real:
+        """The difference, exact if both numbers are."""
         return self._combine(operator.sub, a, b)
 
     def multiply(self, a: Real, b: Real) -> Real:
+        """The product, exact if both numbers are."""
         return self._combine(operator.mul, a, b)
 
     def divide(self, a: Real, b: Real) -> Real:
+        """The quotient, exact if both numbers are."""
         if not self.compare(b):
             raise ZeroDivisionError
         return self._combine(operator.truediv, a, b)
 
     def floor(self, x: Real) -> Fraction:
+        """The largest whole number that is not above `x`."""
         low, high = bounds(x)
         if high - low >= 1:
             raise Undecided
@@ -110,6 +117,7 @@ class Reals:
         return whole if self.compare(x, whole) >= 0 else whole - 1
 
     def whole(self, x: Real, limit: int = TOO_LARGE) -> int:
+        """`x` as an int. Raises if it is not whole, or is further from 0 than `limit`."""
         whole = self.floor(x)
         if self.compare(x, whole):
             raise ValueError("it needs a whole number")
@@ -118,17 +126,20 @@ class Reals:
         return int(whole)
 
     def round(self, x: Real, places: Real = ZERO) -> Fraction:
-        """A half goes away from zero, as at school and in a spreadsheet."""
+        """Rounds to decimal places. A half goes away from zero, as in a spreadsheet."""
         scale = Fraction(10) ** self.whole(places, 2 * MAX_DIGITS)
         return self.compare(x) * self.floor(self.add(self.multiply(abs(x), scale), HALF)) / scale
 
     def modulo(self, a: Real, b: Real) -> Real:
+        """The remainder, with the sign of `b`."""
         return self.subtract(a, self.multiply(b, self.floor(self.divide(a, b))))
 
     def least(self, first: Real, *rest: Real) -> Real:
+        """The smallest of the numbers."""
         return min((first, *rest), key=cmp_to_key(self.compare))
 
     def power(self, base: Real, exponent: Real) -> Real:
+        """`base` to the power `exponent`, exact where the result is a fraction of a usable size."""
         sign = self.compare(base)
         if not sign:
             return ZERO ** self.compare(exponent)
@@ -145,10 +156,12 @@ class Reals:
         return self.exp(self.multiply(exponent, self.ln(base)))
 
     def hypot(self, *sides: Real) -> Real:
+        """The square root of the sum of the squares."""
         squares = [self.multiply(side, side) for side in sides]
         return self.power(reduce(self.add, squares, ZERO), HALF)
 
     def exp(self, x: Real) -> Real:
+        """e to the power `x`."""
         if bounds(abs(x))[0] > 3 * MAX_DIGITS:
             raise OverflowError
         if bounds(abs(x))[1] > 4 * MAX_DIGITS:
@@ -156,11 +169,13 @@ class Reals:
         return self._apply("exp", x)
 
     def ln(self, x: Real) -> Real:
+        """The natural logarithm."""
         if self.compare(x) <= 0:
             raise ValueError("a logarithm needs a number above 0")
         return self._apply("ln", x)
 
     def log(self, x: Real, base: Real = None) -> Real:
+        """The logarithm to `base`, or the natural one."""
         if base is None:
             return self.ln(x)
         result = self.divide(self.ln(x), self.ln(base))
@@ -171,12 +186,15 @@ class Reals:
         return result
 
     def sin(self, x: Real) -> Real:
+        """The sine of an angle in radians."""
         return self._apply("sin", x)
 
     def cos(self, x: Real) -> Real:
+        """The cosine of an angle in radians."""
         return self._apply("cos", x)
 
     def atan2(self, y: Real, x: Real) -> Real:
+        """The angle of the point (x, y), in radians."""
         if not self.compare(y) and not self.compare(x):
             raise ValueError("the point (0, 0) has no angle")
         return self._apply("atan2", y, x)
@@ -189,6 +207,7 @@ class Reals:
         return self.power(square, HALF)
 
     def tanh(self, x: Real) -> Real:
+        """The hyperbolic tangent."""
         # Past this, the result changes by less than an interval's last digit.
         size = self.least(abs(x), Fraction(2 * self._digits))
         # The result is as close to 1 as this hidden number is to 0.

@@ -16,6 +16,7 @@ EMPTY = "(The tool returned nothing.)"
 
 
 def result_of(tool_use_id: str, value: Any) -> dict[str, Any]:
+    """A tool's return value as the `toolResult` that is stored and sent to the model."""
     try:
         if not isinstance(value, ToolResult):
             value = ToolResult(value if isinstance(value, str) else "" if value is None else _as_json(value))
@@ -33,13 +34,14 @@ def result_of(tool_use_id: str, value: Any) -> dict[str, Any]:
 
 
 def failure(tool_use_id: str, reason: str | BaseException) -> dict[str, Any]:
+    """A `toolResult` that tells the model why a call failed."""
     if not isinstance(reason, str | SennitError):
         reason = f"{type(reason).__name__}: {reason}"
     return result_of(tool_use_id, ToolResult(str(reason), error=True))
 
 
 def cut(content: list[Block], limit: int) -> list[Block]:
-    """At most `limit` characters of text, and a note if there was more."""
+    """Shortens content to `limit` characters of text, and adds a note if there was more."""
     total = sum(len(block.get("text", "")) for block in content)
     if total <= limit:
         return content

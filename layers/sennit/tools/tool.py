@@ -13,22 +13,34 @@ DEFAULT_TIMEOUT = 300.0
 
 
 class Ask(Protocol):
+    """The type of `interrupt(name, reason)`, with which a tool or hook asks a person a question.
+
+    The first call stops the run. Once the run is resumed, the same call returns the answer.
+    """
+
     def __call__(self, name: str, reason: Any = None) -> Any: ...
 
 
 @dataclass(frozen=True)
 class ToolContext:
+    """What a tool made with `@tool(context=True)` is told about the call that it is serving."""
+
     tool_use: dict[str, Any]
+    """The model's request: `toolUseId`, `name` and `input`."""
     agent: "Agent"
     invocation_state: dict[str, Any]
+    """Your own data for this run, shared with its hooks. The model does not see it."""
     idempotency_key: str
-    """The same whenever this call starts again, and different for every other call."""
+    """An id for this call that stays the same if it starts again. Pass it to services that drop repeats."""
     interrupt: Ask = field(repr=False)
     """Pauses the run with a question. On resume the tool starts again, and this returns the answer."""
 
 
 class ToolResult:
-    """Return this to give the model an error, or blocks such as images. Any other value is data."""
+    """A tool's result, for when it is an error or holds blocks such as images.
+
+    A tool may also return any other value, which the model gets as text or JSON.
+    """
 
     def __init__(self, *content: str | Block, error: bool = False) -> None:
         self.content: list[Block] = [{"text": part} if isinstance(part, str) else part for part in content]
@@ -36,26 +48,29 @@ class ToolResult:
 
 
 class Tool(ABC):
+    """The base class of everything that a model can call. Subclass it where `@tool` does not fit."""
+
     tool_name: str
     idempotent: bool = False
     """Whether a call that was cut off may simply run again."""
     timeout: float | None = DEFAULT_TIMEOUT
-    """None for an agent: its own steps have timeouts, and it can pause between them."""
+    """Seconds that a call may take. None for an agent, whose model and tool calls have their own."""
     ends_turn: bool = False
-    """Whether a successful call ends the turn, with its input as the turn's output."""
+    """Whether a successful call ends the run, with its input as the run's output."""
 
     @property
     @abstractmethod
     def tool_spec(self) -> dict[str, Any]:
-        """`{name, description, inputSchema: {json}}`"""
+        """What the model is told about the tool: `{name, description, inputSchema: {json}}`."""
 
     @abstractmethod
     def invoke(self, context: ToolContext) -> Any:
-        """Runs in a thread of its own, and may return an awaitable."""
+        """Carries out one call and returns its result, or an awaitable. It runs in a thread of its own."""
 
 
 class ToolSource(ABC):
-    """Tools that are only known after connecting to something. It is asked at the start of each call."""
+    """A set of tools that is only known after connecting to something, such as an MCP server."""
 
     @abstractmethod
-    def load_tools(self) -> list[Tool]: ...
+    def load_tools(self) -> list[Tool]:
+        """Returns the tools. An agent asks each time that it is called."""

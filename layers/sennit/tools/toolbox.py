@@ -8,6 +8,8 @@ from sennit.tools.tool import Tool, ToolSource
 
 
 class Toolbox:
+    """An agent's tools: those that it was given directly, and the sources that supply more."""
+
     def __init__(self, given: Iterable[Any]) -> None:
         self.own: dict[str, Tool] = {}
         self.sources: list[ToolSource] = []
@@ -15,7 +17,7 @@ class Toolbox:
             self._add(item)
 
     def load(self, extra: Iterable[Tool] = ()) -> dict[str, Tool]:
-        """Every tool, those behind a connection too."""
+        """All tools by name. This connects to each source, such as an MCP server, for its list."""
         tools = dict(self.own)
         for tool in (*(tool for source in self.sources for tool in source.load_tools()), *extra):
             _put(tools, tool)

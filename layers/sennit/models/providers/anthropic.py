@@ -17,6 +17,16 @@ _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_cr
 
 
 class AnthropicModel(HttpModel):
+    """A Claude model, through Anthropic's own API. The key comes from `ANTHROPIC_API_KEY`.
+
+    Args:
+        client_args: Any of `api_key`, `base_url`, `default_headers` and `timeout`.
+        model_id: Anthropic's name for the model.
+        max_tokens: The most that one reply may hold.
+        params: More fields for the request's body, such as `temperature`.
+        caching: Use prompt caching.
+    """
+
     provider = "anthropic"
     default_url = "https://api.anthropic.com"
     url_variable = "ANTHROPIC_BASE_URL"
@@ -31,7 +41,6 @@ class AnthropicModel(HttpModel):
         params: Json | None = None,
         caching: bool = True,
     ) -> None:
-        """`params` join the request's body as they are."""
         super().__init__(model_id, client_args, {"max_tokens": max_tokens, **(params or {})})
         if not caching:
             self.quirks = replace(self.quirks, cache_points="none")

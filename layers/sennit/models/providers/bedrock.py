@@ -43,6 +43,22 @@ _FIXES = {
 
 
 class BedrockModel(Model):
+    """A model on Amazon Bedrock, called with your AWS credentials. It is an agent's default.
+
+    Args:
+        model_id: The id or ARN of a model or an inference profile.
+        region_name: By default, the region that AWS is configured with, or else us-west-2.
+        max_tokens: The most that one reply may hold.
+        temperature: Left out for models that refuse it.
+        streaming: Use ConverseStream. With False, Converse.
+        caching: Use prompt caching, if the model has it.
+        guardrail_id: A Bedrock guardrail to apply. It needs `guardrail_version` too.
+        additional_request_fields: Fields that only this model knows, such as `thinking`.
+        boto_session: Whose credentials to use. By default, those that boto3 finds.
+        endpoint_url: Another address for Bedrock, such as a VPC endpoint.
+        timeout: The seconds of silence after which a call counts as stalled.
+    """
+
     provider = "bedrock"
 
     def __init__(
@@ -61,7 +77,6 @@ class BedrockModel(Model):
         endpoint_url: str | None = None,
         timeout: float | None = None,
     ) -> None:
-        """`timeout` is the seconds of silence after which a call counts as stalled."""
         if bool(guardrail_id) != bool(guardrail_version):
             raise ValueError("guardrail_id and guardrail_version go together.")
         self.model_id = model_id
@@ -91,6 +106,7 @@ class BedrockModel(Model):
 
     @cached_property
     def region_name(self) -> str:
+        """The region that is called."""
         configured = None
         with suppress(ProfileNotFound):  # Making the client reports it, with the model's name.
             configured = self._boto_session.region_name if self._boto_session else aws.region()
@@ -98,6 +114,7 @@ class BedrockModel(Model):
 
     @cached_property
     def client(self) -> Any:
+        """The `bedrock-runtime` client, made on first use."""
         client = aws.client(
             "bedrock-runtime",
             boto_session=self._boto_session,
@@ -110,6 +127,7 @@ class BedrockModel(Model):
         return client
 
     def stream(self, request: Request) -> Iterator[Chunk]:
+        """Makes one attempt at a model call, and yields the reply's chunks."""
         tool_config: dict[str, Any] = {"tools": [{"toolSpec": spec} for spec in request.tools]}
         if request.forced_tool:
             tool_config["toolChoice"] = {"tool": {"name": request.forced_tool}}
@@ -129,7 +147,7 @@ class BedrockModel(Model):
             else:
                 yield from _from_response(self.client.converse(**arguments))
         except (BotoCoreError, ClientError, HTTPError, ParserError) as error:
-            if isinstance(error, NoCredentialsError):  # A client looks once, so signing in would not help it.
+            if isinstance(error, NoCredentialsError):  # A client looks for credentials only once.
                 aws.forget_clients()
                 vars(self).pop("client", None)
             raise self._explain(error) from error

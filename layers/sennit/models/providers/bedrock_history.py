@@ -1,6 +1,6 @@
-"""Takes the history around botocore's serialiser, which would walk all of it in Python in every cycle.
+"""Writes the conversation into Bedrock's request body directly, which is faster than botocore's serialiser.
 
-That walk grows with the session, and all that it does to a message is put its bytes in base64.
+botocore would walk every message in Python in every cycle, only to put its bytes in base64.
 """
 
 import base64
@@ -9,7 +9,7 @@ from typing import Any
 
 
 def write_history_directly(client: Any) -> None:
-    """Agents share clients, so this and both handlers may run more than once."""
+    """Sets a client up to do so. Agents share clients, so doing it twice is harmless."""
     for operation in ("Converse", "ConverseStream"):
         for moment, handler in (("before-parameter-build", _set_aside), ("before-call", _put_back)):
             event = f"{moment}.bedrock-runtime.{operation}"

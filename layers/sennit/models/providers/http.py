@@ -49,6 +49,11 @@ class Refusal(Exception):
 
 
 class HttpModel(Model):
+    """The base class of providers that stream JSON over HTTP. It handles keys, connections and errors.
+
+    A subclass sets `provider`, `default_url`, `url_variable` and `path`, and writes `_body` and `_chunks`.
+    """
+
     default_url: str
     url_variable: str
     path: str
@@ -72,10 +77,12 @@ class HttpModel(Model):
         self._timeout = given.get("timeout") or 120
 
     @abstractmethod
-    def _body(self, request: Request) -> Json: ...
+    def _body(self, request: Request) -> Json:
+        """The request as the JSON that this provider takes."""
 
     @abstractmethod
-    def _chunks(self, events: Iterator[Json]) -> Iterator[Chunk]: ...
+    def _chunks(self, events: Iterator[Json]) -> Iterator[Chunk]:
+        """The provider's events as chunks."""
 
     def _configured_url(self) -> str:
         return os.environ.get(self.url_variable) or self.default_url
@@ -95,6 +102,7 @@ class HttpModel(Model):
         yield "".join(data)
 
     def stream(self, request: Request) -> Iterator[Chunk]:
+        """Makes one attempt at a model call, and yields the reply's chunks."""
         from requests import RequestException, exceptions
         from urllib3.exceptions import HTTPError
 
@@ -209,11 +217,13 @@ def _retry_after(response: "requests.Response") -> float:
 
 @cache
 def _session() -> "requests.Session":
-    """One for the process: a service builds its models anew for each run, and a TLS handshake is slow."""
+    """The process's one HTTP session. A service builds its models for each run, and a TLS handshake is slow."""
     from http.cookiejar import DefaultCookiePolicy
 
     import requests
 
     session = requests.Session()
-    session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))  # Several keys may share it.
+    session.cookies.set_policy(
+        DefaultCookiePolicy(allowed_domains=[])
+    )  # Callers with different keys share it.
     return session

@@ -14,6 +14,17 @@ from sennit.models.providers.openai import function_of, joined_text, thinking_of
 
 
 class OllamaModel(HttpModel):
+    """A model that an Ollama server runs, usually on your own machine.
+
+    Args:
+        host: The server's address. By default `OLLAMA_HOST`, or else Ollama's port on this machine.
+        model_id: Ollama's name for the model.
+        max_tokens: The most that one reply may hold.
+        options: Ollama's own options, such as `num_ctx`.
+        params: More fields for the request's body, such as `think`.
+        timeout: The seconds of silence after which a call counts as stalled.
+    """
+
     provider = "ollama"
     default_url = "http://127.0.0.1:11434"
     url_variable = "OLLAMA_HOST"
@@ -30,7 +41,6 @@ class OllamaModel(HttpModel):
         params: Json | None = None,
         timeout: float = 300,
     ) -> None:
-        """`options` are Ollama's (`num_ctx`); `params` join the request's body as they are (`think`)."""
         host = host or os.environ.get(self.url_variable) or self.default_url
         if "://" not in host:  # As Ollama reads it: without a scheme, the port defaults to its own.
             parts = urlsplit(f"http://{host}")

@@ -17,13 +17,21 @@ _STOPS = {"length": "max_tokens", "content_filter": "content_filtered", "error":
 
 
 class OpenAIModel(HttpModel):
+    """A model behind OpenAI's Chat Completions API, at OpenAI or at any server that speaks it.
+
+    Args:
+        client_args: Any of `api_key`, `base_url`, `default_headers` and `timeout`. Without `api_key` and
+            `base_url`, the key comes from `OPENAI_API_KEY`.
+        model_id: The server's name for the model.
+        params: More fields for the request's body, such as `temperature`.
+    """
+
     provider = "openai"
     default_url = "https://api.openai.com/v1"
     url_variable = "OPENAI_BASE_URL"
     path = "/chat/completions"
 
     def __init__(self, client_args: Json | None = None, *, model_id: str, params: Json | None = None) -> None:
-        """`params` join the request's body as they are."""
         super().__init__(model_id, client_args, params)
         if self.base_url == GroqModel.default_url:
             self.quirks = quirks_of(model_id, "groq")
@@ -47,9 +55,8 @@ class OpenAIModel(HttpModel):
         return body | {"stream": True}
 
     def _chunks(self, events: Iterator[Json]) -> Iterator[Chunk]:
-        ids: dict[
-            Any, str
-        ] = {}  # Some servers give every call the same index, so a new id starts a new call.
+        # Some servers give every call the same index, so a new id starts a new call.
+        ids: dict[Any, str] = {}
         try:
             for event in events:
                 for choice in event.get("choices") or ():
@@ -69,6 +76,8 @@ class OpenAIModel(HttpModel):
 
 
 class GroqModel(OpenAIModel):
+    """A model at Groq. It takes the arguments of `OpenAIModel`, and its key comes from `GROQ_API_KEY`."""
+
     provider = "groq"
     default_url = "https://api.groq.com/openai/v1"
     url_variable = "GROQ_BASE_URL"
@@ -80,15 +89,18 @@ class GroqModel(OpenAIModel):
 
 
 def function_of(spec: Json) -> Json:
+    """A tool's spec in OpenAI's format."""
     described = {"name": spec["name"], "description": spec.get("description", "")}
     return {"type": "function", "function": described | {"parameters": spec["inputSchema"]["json"]}}
 
 
 def joined_text(blocks: list[Block]) -> str:
+    """The text blocks as one string, a line apart."""
     return "\n".join(block["text"] for block in blocks if "text" in block)
 
 
 def thinking_of(message: Message) -> str:
+    """A message's reasoning as one string."""
     return "".join(thought["reasoningText"]["text"] for thought in blocks_of(message, "reasoningContent"))
 
 

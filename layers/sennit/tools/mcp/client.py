@@ -37,7 +37,9 @@ _ENTERED: ContextVar[tuple[_Block, ...]] = ContextVar("sennit_mcp_blocks", defau
 
 
 class MCPClient(ToolSource):
-    """An MCP server's tools. Each call of an agent has its own connection, as has each `with client:`.
+    """The tools of an MCP server. Put the client in an agent's `tools`.
+
+    Each call of an agent has its own connection, as has each `with client:`.
 
     Args:
         transport: Makes a transport of the `mcp` package, such as `lambda: stdio_client(parameters)`.
@@ -84,7 +86,8 @@ class MCPClient(ToolSource):
         outer, in_a_run = self._block(), PLACE.get() is not None
         link = self._link() if in_a_run else outer.link if outer else Link(self._connect)
         link.hold()
-        # Threads inherit no context. A block of the program itself is meant for them too, a caller's is not.
+        # New threads do not inherit context variables, yet a block in the main program should cover them.
+        # A block that a server opens for one caller must not, or other callers would use its connection.
         block = _Block(link, not in_a_run and _is_the_program_itself())
         with self._lock:
             self._blocks.append(block)
@@ -99,6 +102,7 @@ class MCPClient(ToolSource):
         block.link.release()
 
     def load_tools(self) -> list[Tool]:
+        """The server's tools, for an agent that has this client in its `tools`."""
         return self.list_tools_sync()
 
     def list_tools_sync(self) -> list[Tool]:
@@ -117,7 +121,7 @@ class MCPClient(ToolSource):
         from sennit.tools.mcp.connection import reason_of, was_lost
 
         link, place = self._link(), PLACE.get()
-        # Just before the loop gives up, so that no thread is left behind.
+        # The request times out just before the agent stops waiting for it, so that its thread ends.
         ends = min(time.monotonic() + self._timeout, place.ends if place else float("inf")) - 0.1
         again = False
         while True:
@@ -165,7 +169,7 @@ class MCPClient(ToolSource):
 
 
 def _is_the_program_itself() -> bool:
-    """Not a thread or task, in which a server would be handling one caller."""
+    """Whether this is the main thread, outside any event loop. A web server handles its callers elsewhere."""
     import asyncio
 
     try:

@@ -21,6 +21,8 @@ MAX_EVENT_BYTES = 32_000_000  # The package's own 1 MB is less than a screenshot
 
 
 class Connection:
+    """An open connection to an MCP server, with blocking methods. `seconds` bounds connecting and listing."""
+
     def __init__(self, transport: Callable[[], Any], seconds: float) -> None:
         self.calls: set[object] = set()
         """Tool calls that are waiting for their answer."""
@@ -31,6 +33,8 @@ class Connection:
             self._stack = stack.pop_all()
 
     def list_tools(self) -> list[Tool]:
+        """The server's tools, from all pages of its list."""
+
         async def every_page() -> list[Tool]:
             tools, cursor = [], None
             for _ in range(MAX_PAGES):
@@ -43,7 +47,7 @@ class Connection:
         return self._run(every_page, self._seconds)
 
     def answers(self) -> bool:
-        """Asks for tools, since not every version of the protocol has a ping."""
+        """Whether the connection still works. It asks for tools, since not every MCP version has a ping."""
         try:
             self._run(self._client.list_tools, self._seconds)
         except Exception as error:
@@ -54,9 +58,11 @@ class Connection:
         return True
 
     def call(self, name: str, arguments: dict[str, Any], seconds: float) -> CallToolResult:
+        """Calls one of the server's tools, and waits at most `seconds` for the result."""
         return self._run(lambda: self._client.call_tool(name, arguments), seconds)
 
     def close(self) -> None:
+        """Ends the connection and its thread. It does not raise."""
         try:
             self._stack.close()
         except Exception as error:  # A broken transport raises its fault again here.
@@ -81,6 +87,7 @@ class Connection:
 
 @asynccontextmanager
 async def over_http(url: str, headers: dict[str, str], auth: Any) -> AsyncIterator[Any]:
+    """Opens the streamable HTTP transport. Its errors name the HTTP status that the server refused with."""
     refusals = []
 
     async def note(response: httpx2.Response) -> None:
@@ -105,10 +112,12 @@ async def over_http(url: str, headers: dict[str, str], auth: Any) -> AsyncIterat
 
 
 def was_lost(error: Exception) -> bool:
+    """Whether an error means that the connection closed before the answer came."""
     return isinstance(error, MCPError) and error.code == CONNECTION_CLOSED
 
 
 def reason_of(error: BaseException) -> str:
+    """An error's cause as a short phrase without secrets, to put in a message."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, TimeoutError):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class AgentCoreGateway(MCPClient):
-    """A gateway's tools. Each request is signed with your AWS credentials, unless there is a `token`.
+    """The tools of a Bedrock AgentCore Gateway. Your AWS credentials sign each request, or else give a `token`.
 
     Args:
         url: The gateway's address, ending in `/mcp`.

@@ -1,4 +1,4 @@
-"""Who shares a connection. It holds headers, cookies and a server's session, so two callers never do."""
+"""Shares a connection within one run. Two callers never share one, since it holds headers, cookies and state."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -19,10 +19,12 @@ class Link:
         self._users = 0
 
     def hold(self) -> None:
+        """Counts one more user, so that the connection stays open."""
         with self._lock:
             self._users += 1
 
     def release(self) -> None:
+        """Counts one user less, and closes the connection after the last."""
         with self._lock:
             self._users -= 1
             if not self._users:
@@ -30,7 +32,10 @@ class Link:
 
     @contextmanager
     def connected(self, suspect: bool = False) -> Iterator["Connection"]:
-        """Staleness is found out first: once a call is sent, nobody can tell whether it arrived."""
+        """Gives a working connection for one request, replacing one that has gone stale.
+
+        The check comes first because once a call is sent, nobody can tell whether it arrived.
+        """
         request = object()
         self.hold()
         try:

@@ -16,6 +16,8 @@ _IMAGES = {f"image/{name}": name for name in ("png", "jpeg", "gif", "webp")}
 
 
 class RemoteTool(Tool):
+    """One tool of an MCP server, which an agent uses like any other."""
+
     def __init__(
         self,
         listed: types.Tool,
@@ -32,6 +34,7 @@ class RemoteTool(Tool):
 
     @property
     def tool_spec(self) -> dict[str, Any]:
+        """The server's description of the tool, in the form that models take."""
         return {
             "name": self.tool_name,
             "description": (self._listed.description or "").strip() or self.tool_name,
@@ -39,6 +42,7 @@ class RemoteTool(Tool):
         }
 
     def invoke(self, context: ToolContext) -> ToolResult:
+        """Calls the tool on the server, and converts its result for the model."""
         result = self._call(self._listed.name, context.tool_use["input"], self.idempotent)
         blocks = [_block(part) for part in result.content]
         # Servers are meant to repeat structured content as text, but some only summarise it there.
