@@ -14,8 +14,9 @@ from sennit_cli.terminal import one_line
 def doctor(stage: str, as_json: bool) -> None:
     """Check what a deploy needs, and say how to mend what fails.
 
-    It checks Node, your region and credentials, the CDK's bootstrap, each model and secret, and the API if it is
-    deployed. It changes nothing. Each model is asked one short question, which costs a few tokens.
+    It checks Node, your region and credentials, the CDK's bootstrap, Lambda's concurrency quota, each model and
+    where a Bedrock model is in its lifecycle, each secret, and the API if it is deployed. It changes nothing.
+    Each model is asked one short question, which costs a few tokens.
     """
     from sennit_cli.checks import run_checks
     from sennit_cli.target import stage_settings

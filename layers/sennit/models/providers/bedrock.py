@@ -89,7 +89,10 @@ class BedrockModel(Model):
             self.quirks = replace(self.quirks, forced_tool=False, temperature=False)
         if max_tokens is None and self.quirks.max_tokens and "max_tokens" not in extra:
             max_tokens = self.quirks.max_tokens + thinking.get("budget_tokens", 0)
-        self._region_name = region_name
+        self.requested_region = region_name
+        """The region that the code named, if any. `region_name` is the one in use."""
+        self.guardrail_id = guardrail_id
+        """The id or ARN of the guardrail that checks each call, if any."""
         self._streaming = streaming
         self._timeout = timeout or (120 if streaming else 300)
         self._boto_session = boto_session
@@ -110,7 +113,7 @@ class BedrockModel(Model):
         configured = None
         with suppress(ProfileNotFound):  # Making the client reports it, with the model's name.
             configured = self._boto_session.region_name if self._boto_session else aws.region()
-        return self._region_name or configured or "us-west-2"
+        return self.requested_region or configured or "us-west-2"
 
     @cached_property
     def client(self) -> Any:

@@ -128,11 +128,10 @@ def describe() -> list[dict[str, Any]]:
 
 def _bedrock_use(model: Any) -> dict[str, str | None]:
     """What the stack must grant for it. The region is None unless the code names one."""
-    guardrail = getattr(model, "_fixed", {}).get("guardrailConfig") or {}
     return {
         "model_id": model.model_id,
-        "region": getattr(model, "_region_name", None),
-        "guardrail": guardrail.get("guardrailIdentifier"),
+        "region": getattr(model, "requested_region", None),
+        "guardrail": getattr(model, "guardrail_id", None),
     }
 
 
