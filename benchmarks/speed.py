@@ -12,10 +12,10 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from benchmarks.contest import counts, waits
 from benchmarks.contest.contenders import CACHE, HERE, PEERS, PROGRAMS, ROOT, install, measure
 from benchmarks.contest.model import obey
-from infra.bundle.code import build_code
-from infra.bundle.layer import build_layer
-from infra.bundle.target import Target
 from sennit.service.settings import Settings
+from sennit_cdk.bundle.code import build_code
+from sennit_cdk.bundle.layer import build_layer
+from sennit_cdk.bundle.target import Target
 from sennit_cli.local import LocalStack
 from sennit_cli.local.instance import new_trace
 

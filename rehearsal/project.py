@@ -21,7 +21,7 @@ STACK = f"sennit-{STAGE}"
 class Project:
     def __init__(self, folder: Path, aws: Emulator) -> None:
         self.folder = folder / "project"
-        for name in ("infra", "lambda_src", "layers", "requirements"):
+        for name in ("lambda_src", "layers", "requirements"):
             shutil.copytree(ROOT / name, self.folder / name)
         for name in ("app.py", "cdk.json"):
             shutil.copy(ROOT / name, self.folder)

@@ -99,7 +99,7 @@ def test_the_wheel_never_asks_for_sennit_by_name(wheel):
 
 def test_a_wheel_built_in_a_used_checkout_takes_no_hidden_file_from_it(repository, tmp_path):
     checkout = shutil.copytree(repository, tmp_path / "checkout")
-    for name in ("lambda_src/.env", "infra/.aws/credentials", "layers/sennit/.env.local"):
+    for name in ("lambda_src/.env", "infra/sennit_cdk/.aws/credentials", "layers/sennit/.env.local"):
         (checkout / name).parent.mkdir(exist_ok=True)
         (checkout / name).write_text("KEY=planted")
     run(UV, "build", "--wheel", "--no-build-isolation", "--python", sys.executable, cwd=checkout)

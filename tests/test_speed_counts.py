@@ -8,8 +8,8 @@ import pytest
 from benchmarks.contest import counts
 from benchmarks.contest.contenders import HERE, PROGRAMS, ROOT
 from benchmarks.contest.model import obey
-from infra.bundle.layer import build_layer
 from sennit.service.settings import Settings
+from sennit_cdk.bundle.layer import build_layer
 from sennit_cli.local import LocalStack
 
 TURN = """

@@ -5,8 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from infra.bundle.layer import build_layer
-from infra.bundle.target import HOST, Target
+from sennit_cdk.bundle.layer import build_layer
+from sennit_cdk.bundle.target import HOST, Target
 
 ROOT = Path(__file__).parents[2]
 PROGRAMS = Path(__file__).with_name("programs")

@@ -3,8 +3,8 @@
 from aws_cdk import Aws
 from aws_cdk import aws_iam as iam
 
-from infra.bedrock import BedrockUse, bedrock_statements
 from sennit.service.settings import Settings
+from sennit_cdk.bedrock import BedrockUse, bedrock_statements
 
 
 def grant_agent_rights(role: iam.IRole, settings: Settings, uses: list[BedrockUse]) -> None:

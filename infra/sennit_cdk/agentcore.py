@@ -6,13 +6,13 @@ from aws_cdk import Aws
 from aws_cdk import aws_bedrockagentcore as agentcore
 from constructs import Construct
 
-from infra.agent_rights import grant_agent_rights
-from infra.bundle import Bundle
-from infra.bundle.agentcore import ENTRY_POINT, TARGET, build_zip_folder
-from infra.bundle.command import BuildError
-from infra.data import Data
 from sennit.service import layout
 from sennit.service.settings import Settings
+from sennit_cdk.agent_rights import grant_agent_rights
+from sennit_cdk.bundle import Bundle
+from sennit_cdk.bundle.agentcore import ENTRY_POINT, TARGET, build_zip_folder
+from sennit_cdk.bundle.command import BuildError
+from sennit_cdk.data import Data
 
 _LONGEST_NAME = 48
 _MOST_VARIABLES, _LONGEST_VARIABLE = 50, 100

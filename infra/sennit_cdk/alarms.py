@@ -8,9 +8,9 @@ from aws_cdk.aws_cloudwatch_actions import SnsAction
 from aws_cdk.aws_sns_subscriptions import EmailSubscription
 from constructs import Construct
 
-from infra.metrics import Metrics
 from sennit.service import layout
 from sennit.service.settings import Settings
+from sennit_cdk.metrics import Metrics
 
 # A message ages while its run works. This allows for one delivery that dies and a second that takes all its time.
 OLDEST_WORK_SECONDS = layout.QUEUES["work"].visibility_seconds + layout.FUNCTIONS["worker"].timeout_seconds

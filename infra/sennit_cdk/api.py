@@ -8,13 +8,13 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
-from infra.authorizer import Authorizer
-from infra.bundle import Bundle
-from infra.logs import log_group
-from infra.problems import answer_with_problems
-from infra.routes import add_routes
 from sennit.service.http import cors
 from sennit.service.settings import Settings
+from sennit_cdk.authorizer import Authorizer
+from sennit_cdk.bundle import Bundle
+from sennit_cdk.logs import log_group
+from sennit_cdk.problems import answer_with_problems
+from sennit_cdk.routes import add_routes
 
 ACCESS_LOG = {
     "time": "$context.requestTime",

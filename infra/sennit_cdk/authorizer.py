@@ -6,10 +6,10 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
-from infra.bundle import Bundle, Target
-from infra.logs import log_group
 from sennit.service import layout
 from sennit.service.settings import Settings
+from sennit_cdk.bundle import Bundle, Target
+from sennit_cdk.logs import log_group
 
 
 class Authorizer(Construct):

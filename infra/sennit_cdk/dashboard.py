@@ -4,9 +4,9 @@ from aws_cdk import Aws
 from aws_cdk import aws_cloudwatch as cloudwatch
 from constructs import Construct
 
-from infra.alarms import Alarms
-from infra.metrics import Metrics
 from sennit.service.settings import Settings
+from sennit_cdk.alarms import Alarms
+from sennit_cdk.metrics import Metrics
 
 
 class Dashboard(Construct):

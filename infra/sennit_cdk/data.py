@@ -11,13 +11,13 @@ from sennit.service.settings import Settings
 
 ITEM_ACTIONS = [
     "dynamodb:BatchGetItem",
-    "dynamodb:BatchWriteItem",
     "dynamodb:ConditionCheckItem",
     "dynamodb:DeleteItem",
     "dynamodb:GetItem",
     "dynamodb:PutItem",
     "dynamodb:UpdateItem",
 ]
+OBJECT_ACTIONS = ["s3:GetObject", "s3:PutObject", "s3:DeleteObject"]
 
 
 class Data(Construct):
@@ -74,9 +74,9 @@ class Data(Construct):
     def grant_use(self, role: iam.IRole) -> None:
         table = self.table.table_arn
         for actions, resources in (
-            (ITEM_ACTIONS, [table]),
+            ([*ITEM_ACTIONS, "dynamodb:BatchWriteItem"], [table]),
             (["dynamodb:Query"], [table, *(f"{table}/index/{name}" for name in layout.INDEXES)]),
-            (["s3:GetObject", "s3:PutObject", "s3:DeleteObject"], [self.bucket.arn_for_objects("*")]),
+            (OBJECT_ACTIONS, [self.bucket.arn_for_objects("*")]),
             (["s3:ListBucket"], [self.bucket.bucket_arn]),
         ):
             role.add_to_principal_policy(iam.PolicyStatement(actions=actions, resources=resources))

@@ -8,11 +8,11 @@ from aws_cdk import aws_lambda as lambda_
 from aws_cdk.aws_lambda_event_sources import SqsEventSource
 from constructs import Construct
 
-from infra.bundle import Bundle
-from infra.logs import log_group
-from infra.queues import Queues
 from sennit.service import layout
 from sennit.service.settings import Settings
+from sennit_cdk.bundle import Bundle
+from sennit_cdk.logs import log_group
+from sennit_cdk.queues import Queues
 
 
 class Functions(Construct):
@@ -27,7 +27,6 @@ class Functions(Construct):
         environment: dict[str, str],
     ) -> None:
         super().__init__(scope, id)
-        self.target = bundle.target
         # One role for all that run agents, so a tool has the same rights wherever its run lands.
         self.agent_role = self._role("Agent")
         self.roles: dict[str, iam.Role] = {}

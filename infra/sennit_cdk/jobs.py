@@ -11,10 +11,10 @@ from aws_cdk.aws_scheduler_targets import SqsSendMessage
 from aws_cdk.aws_sns_subscriptions import EmailSubscription
 from constructs import Construct
 
-from infra.queues import Queues
 from sennit.service import layout
 from sennit.service.settings import Settings
 from sennit.service.settings.jobs import Job, Schedule, Trigger
+from sennit_cdk.queues import Queues
 
 
 class Jobs(Construct):

@@ -6,7 +6,7 @@ from aws_cdk import aws_apigateway as apigateway
 from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_lambda as lambda_
 
-from infra.queues import Queues
+from sennit_cdk.queues import Queues
 
 
 @dataclass(frozen=True)

@@ -1,52 +1,57 @@
-"""cdk-nag's AWS Solutions rules, and why the stack departs from some of them."""
+"""Why the service departs from some of cdk-nag's AWS Solutions rules.
 
-from aws_cdk import Acknowledgment, App, CfnElement, Token, Validations
-from cdk_nag import AwsSolutionsChecks
-from constructs import IConstruct
+The reasons are always attached, and only to Sennit's own resources, so they also hold in an app that runs
+cdk-nag by itself.
+"""
 
-from infra.bedrock import bedrock_statements
-from infra.bundle import Target
-from infra.stack import SennitStack
+from aws_cdk import Acknowledgment, CfnElement, Stack, Token, Validations
+from constructs import Construct, IConstruct
+
 from sennit.service.settings import Settings
+from sennit_cdk.api import Api
+from sennit_cdk.bedrock import bedrock_statements
+from sennit_cdk.bundle import Bundle, Target
+from sennit_cdk.data import Data
+from sennit_cdk.functions import Functions
+from sennit_cdk.queues import Queues
 
 # How cdk-nag spells these inside the id of a finding.
 PARTITION, REGION, ACCOUNT = "<AWS::Partition>", "<AWS::Region>", "<AWS::AccountId>"
 
 
-def check_with_nag(app: App, stack: SennitStack, settings: Settings) -> None:
-    Validations.of(app).add_plugins(AwsSolutionsChecks(app))
+def check_with_nag(stack: Stack) -> None:
+    """Has cdk-nag check the stack's app, once however many stacks ask."""
+    from cdk_nag import AwsSolutionsChecks
 
-    def logical_id(construct: IConstruct) -> str:
-        resource = construct.node.default_child
-        assert isinstance(resource, CfnElement)
-        return str(stack.resolve(stack.get_logical_id(resource)))
+    app = stack.node.root
+    if not app.node.try_find_child("SennitNag"):
+        Validations.of(app).add_plugins(AwsSolutionsChecks(Construct(app, "SennitNag").node.root))
 
-    bucket, functions, rest = stack.data.bucket, stack.functions, stack.api.rest
-    _accept(bucket, "S1", "Only the functions' roles reach the bucket, and their traces show each call.")
 
-    if functions.target.python != Target.python:
-        _accept(functions, "L1", "This runtime was asked for with `-c python`.")
-    for holder in (functions, *stack.runtimes):
-        _accept(holder, "IAM5[Resource::*]", "Tracing, metrics and network actions take no resource.")
-        for arn in (arn for _, resources in stack.tool_rights for arn in resources):
-            if "*" in arn and not Token.is_unresolved(arn):
-                _accept(holder, f"IAM5[Resource::{arn}]", "Granted to tools by name, in app.py.")
-        for objects in ("*", "bodies/*"):
-            arn = f"<{logical_id(bucket)}.Arn>/{objects}"
-            _accept(holder, f"IAM5[Resource::{arn}]", "Objects are named at run time.")
-        for statement in bedrock_statements(
-            settings, stack.bundle.bedrock_uses, partition=PARTITION, region=REGION, account=ACCOUNT
-        ):
-            for arn in statement["Resource"]:
-                if "*" in arn and "Condition" in statement:
-                    _accept(holder, f"IAM5[Resource::{arn}]", "Only through a named inference profile.")
-                elif arn.endswith(":guardrail-profile/*"):
-                    _accept(holder, f"IAM5[Resource::{arn}]", "Of use only with a named guardrail.")
-    for runtime in stack.runtimes:
-        _accept_cdks_grants(stack, runtime)
-    watch = stack.queues.by_name["watch"]
+def explain_storage(data: Data, queues: Queues) -> None:
+    """Gives the reasons for the bucket and the queues."""
+    _accept(data.bucket, "S1", "Only the functions' roles reach the bucket, and their traces show each call.")
+    watch = queues.by_name["watch"]
     _accept(watch, "SQS3", "A watch is received again and again for as long as its run lives.")
 
+
+def explain_functions(functions: Functions, settings: Settings, bundle: Bundle, data: Data) -> None:
+    """Gives the reasons for the functions' runtime and rights."""
+    if bundle.target.python != Target.python:
+        _accept(functions, "L1", "This runtime was asked for with `-c python`.")
+    _explain_agent_rights(functions, settings, bundle, data)
+
+
+def explain_grant(role: IConstruct, resources: list[str]) -> None:
+    """Accepts the wildcards that the app spelled out in a call of `allow_tools`."""
+    for arn in resources:
+        if "*" in arn and not Token.is_unresolved(arn):
+            _accept(role, f"IAM5[Resource::{arn}]", "Granted to tools by name, in app.py.")
+
+
+def explain_api(api: Api, settings: Settings) -> None:
+    """Gives the reasons for the API and the callers' policy."""
+    rest = api.rest
     _accept(rest, "APIG2", "The service validates every request, and names the mistake.")
     _accept(
         rest, "APIG3", "Every method needs a signature or a token. A web ACL is the account owner's choice."
@@ -56,15 +61,16 @@ def check_with_nag(app: App, stack: SennitStack, settings: Settings) -> None:
     logging = f"arn:{PARTITION}:iam::aws:policy/service-role/AmazonAPIGatewayPushToCloudWatchLogs"
     _accept(rest, f"IAM4[Policy::{logging}]", "This role serves every API of the region, not ours alone.")
 
-    stage = f"<{logical_id(rest)}>/<{logical_id(rest.deployment_stage)}>"
-    region, account = _place(stack)
+    stage = f"<{_logical_id(rest)}>/<{_logical_id(rest.deployment_stage)}>"
+    region, account = _place(Stack.of(api))
     routes = f"arn:{PARTITION}:execute-api:{region}:{account}:{stage}/*/v1/*"
-    _accept(
-        stack.api.caller_policy, f"IAM5[Resource::{routes}]", "A caller may use every route of one stage."
-    )
+    _accept(api.caller_policy, f"IAM5[Resource::{routes}]", "A caller may use every route of one stage.")
 
 
-def _accept_cdks_grants(stack: SennitStack, runtime: IConstruct) -> None:
+def explain_runtime(runtime: IConstruct, settings: Settings, bundle: Bundle, data: Data) -> None:
+    """Gives the reasons for an AgentCore runtime's rights."""
+    _explain_agent_rights(runtime, settings, bundle, data)
+    stack = Stack.of(runtime)
     region, account = _place(stack)
     partition = PARTITION if Token.is_unresolved(stack.partition) else stack.partition
     groups = f"arn:{partition}:logs:{region}:{account}:log-group:"
@@ -81,7 +87,26 @@ def _accept_cdks_grants(stack: SennitStack, runtime: IConstruct) -> None:
         _accept(runtime, f"IAM5[{finding}]", "CDK gives this to every runtime: its logs, identity and zip.")
 
 
-def _place(stack: SennitStack) -> tuple[str, str]:
+def _explain_agent_rights(holder: IConstruct, settings: Settings, bundle: Bundle, data: Data) -> None:
+    _accept(holder, "IAM5[Resource::*]", "Tracing, metrics and network actions take no resource.")
+    _accept(holder, f"IAM5[Resource::<{_logical_id(data.bucket)}.Arn>/*]", "Objects are named at run time.")
+    for statement in bedrock_statements(
+        settings, bundle.bedrock_uses, partition=PARTITION, region=REGION, account=ACCOUNT
+    ):
+        for arn in statement["Resource"]:
+            if "*" in arn and "Condition" in statement:
+                _accept(holder, f"IAM5[Resource::{arn}]", "Only through a named inference profile.")
+            elif arn.endswith(":guardrail-profile/*"):
+                _accept(holder, f"IAM5[Resource::{arn}]", "Of use only with a named guardrail.")
+
+
+def _logical_id(construct: IConstruct) -> str:
+    resource, stack = construct.node.default_child, Stack.of(construct)
+    assert isinstance(resource, CfnElement)
+    return str(stack.resolve(stack.get_logical_id(resource)))
+
+
+def _place(stack: Stack) -> tuple[str, str]:
     """Its region and account, as a finding spells them."""
     return (
         REGION if Token.is_unresolved(stack.region) else stack.region,

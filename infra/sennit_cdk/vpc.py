@@ -3,9 +3,9 @@
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 
-from infra.functions import Functions
 from sennit.service import layout
 from sennit.service.settings.stack import Vpc
+from sennit_cdk.functions import Functions
 
 READING = ["ec2:DescribeNetworkInterfaces", "ec2:DescribeSubnets"]
 CHANGING = [

@@ -3,16 +3,18 @@
 from aws_cdk import Aws
 from aws_cdk import aws_iam as iam
 
-from infra.data import Data
-from infra.queues import Queues
 from sennit.service import layout
+from sennit_cdk.data import ITEM_ACTIONS, OBJECT_ACTIONS, Data
+from sennit_cdk.queues import Queues
 
 
 def grant_watch_rights(role: iam.IRole, data: Data, queues: Queues, topic_arns: list[str]) -> None:
+    """Grants them. Its event source adds the rights to receive, delay and delete the watch queue's messages."""
+    queues.grant_send(role)
     for actions, resources in (
-        (["dynamodb:GetItem", "dynamodb:UpdateItem"], [data.table.table_arn]),
-        (["s3:GetObject", "s3:PutObject"], [data.bucket.arn_for_objects("bodies/*")]),
-        (["sqs:GetQueueAttributes", "sqs:SendMessage"], [queues.by_name["work"].queue_arn]),
+        ([*ITEM_ACTIONS, "dynamodb:Query"], [data.table.table_arn]),
+        (OBJECT_ACTIONS, [data.bucket.arn_for_objects("*")]),
+        (["sqs:GetQueueAttributes"], [queues.by_name["work"].queue_arn]),
         (["sns:Publish"], list(dict.fromkeys(topic_arns))),
     ):
         if resources:

@@ -174,7 +174,7 @@ def variant(synth, shared_folder):
     output, project = shared_folder / "cdk-variant", shared_folder / "variant-project"
 
     def make():
-        for folder in ("infra", "lambda_src", "requirements"):
+        for folder in ("lambda_src", "requirements"):
             shutil.copytree(ROOT / folder, project / folder, dirs_exist_ok=True)
         shutil.copy(ROOT / "cdk.json", project)
         (project / "sennit.toml").write_text(VARIANT_SETTINGS, encoding="utf-8")

@@ -31,7 +31,7 @@ def test_nothing_of_it_is_deployed_unless_asked_for(template):
 
 @pytest.mark.slow
 def test_agents_are_deployed_as_an_arm_zip_with_the_functions_rights(synth, template, tmp_path):
-    for folder in ("infra", "lambda_src", "requirements"):
+    for folder in ("lambda_src", "requirements"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     shutil.copy(ROOT / "cdk.json", tmp_path)
     tables = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/service/table-agents.md").read_text(), re.S)

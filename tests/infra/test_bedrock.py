@@ -1,7 +1,7 @@
 import pytest
 
-from infra.bedrock import BedrockUse, bedrock_statements, model_statements
 from sennit.service.settings import Settings
+from sennit_cdk.bedrock import BedrockUse, bedrock_statements, model_statements
 
 HERE = "arn:aws:bedrock:eu-west-1:111122223333"
 THERE = "arn:aws:bedrock:us-east-2:444455556666"

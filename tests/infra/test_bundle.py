@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from infra.bundle import Target, build_bundle
-from infra.bundle.command import BuildError
 from sennit.service import layout
 from sennit.service.settings import Settings, SettingsError
+from sennit_cdk.bundle import Target, build_bundle
+from sennit_cdk.bundle.command import BuildError
 
 HOST = Target("{}.{}".format(*sys.version_info), "host", bytecode=False)
 AGENTS = """

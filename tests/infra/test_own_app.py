@@ -13,8 +13,8 @@ import json, sys
 from pathlib import Path
 from aws_cdk import App, Environment, Stage
 from constructs import Construct
-from infra.bundle import Bundle, Target
-from infra.stack import SennitStack
+from sennit_cdk.bundle import Bundle, Target
+from sennit_cdk.stack import SennitStack
 from sennit.service.settings import Settings
 
 folder = Path(sys.argv[1])

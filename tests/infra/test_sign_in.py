@@ -26,7 +26,7 @@ auth.caller_accounts = ["111122223333"]
 def stage(synth, template, tmp_path_factory):
     """Gives a stage's template, once it has passed cdk-nag and cfn-lint."""
     project = tmp_path_factory.mktemp("sign-in")
-    for folder in ("infra", "lambda_src", "requirements"):
+    for folder in ("lambda_src", "requirements"):
         shutil.copytree(ROOT / folder, project / folder)
     for file in ("cdk.json", "app.py"):
         shutil.copy(ROOT / file, project)

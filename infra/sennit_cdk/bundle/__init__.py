@@ -4,13 +4,13 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from infra.bedrock import BedrockUse
-from infra.bundle.agents import check_agents
-from infra.bundle.code import build_code
-from infra.bundle.layer import build_layer
-from infra.bundle.target import HOST, Target
 from sennit.service.layout import SETTINGS_FILE
 from sennit.service.settings import Settings
+from sennit_cdk.bedrock import BedrockUse
+from sennit_cdk.bundle.agents import check_agents
+from sennit_cdk.bundle.code import build_code
+from sennit_cdk.bundle.layer import build_layer
+from sennit_cdk.bundle.target import HOST, Target
 
 __all__ = ["Bundle", "Target", "build_bundle"]
 

@@ -3,11 +3,11 @@
 import shutil
 from pathlib import Path
 
-from infra.bundle.cache import cached
-from infra.bundle.code import build_code
-from infra.bundle.layer import build_layer
-from infra.bundle.target import Target
 from sennit.service.settings import Settings
+from sennit_cdk.bundle.cache import cached
+from sennit_cdk.bundle.code import build_code
+from sennit_cdk.bundle.layer import build_layer
+from sennit_cdk.bundle.target import Target
 
 ENTRY_POINT = "agentcore_main.py"
 TARGET = Target(bytecode=False)

@@ -5,9 +5,9 @@ import os
 import sys
 from pathlib import Path
 
-from infra.bedrock import BedrockUse
-from infra.bundle.command import BuildError, run
 from sennit.service.settings import Settings
+from sennit_cdk.bedrock import BedrockUse
+from sennit_cdk.bundle.command import BuildError, run
 
 
 def check_agents(

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from infra.bundle.cache import cached, copy_source
-from infra.bundle.command import BuildError
-from infra.bundle.target import Target
 from sennit.service.layout import SETTINGS_FILE
 from sennit.service.settings import Settings
+from sennit_cdk.bundle.cache import cached, copy_source
+from sennit_cdk.bundle.command import BuildError
+from sennit_cdk.bundle.target import Target
 
 
 def build_code(source: Path, settings: Settings, target: Target, cache: Path) -> Path:

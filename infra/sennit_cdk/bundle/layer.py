@@ -6,10 +6,10 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from infra.bundle.cache import cached, copy_source
-from infra.bundle.command import BuildError, run
-from infra.bundle.target import HOST, Target
 from sennit.service.layout import STREAM_WRAPPER
+from sennit_cdk.bundle.cache import cached, copy_source
+from sennit_cdk.bundle.command import BuildError, run
+from sennit_cdk.bundle.target import HOST, Target
 
 
 def build_layer(pins: Path, target: Target, cache: Path) -> Path:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from infra.bundle.command import BuildError, run
 from sennit.service import layout
+from sennit_cdk.bundle.command import BuildError, run
 
 HOST = "host"
 

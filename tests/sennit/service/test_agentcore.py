@@ -49,7 +49,7 @@ def served(tmp_path_factory):
     settings = Settings(model=MODEL, secrets=["SHOP_KEY"], require_approval=["touch"], limits={"turns": 3})
     (folder / layout.SETTINGS_FILE).write_text(settings.model_dump_json())
     (folder / "agents.py").write_text(AGENTS)
-    shutil.copy(ROOT / "infra/bundle/agentcore_main.py", folder)
+    shutil.copy(ROOT / "infra/sennit_cdk/bundle/agentcore_main.py", folder)
     with LocalAws() as aws, BedrockStandIn() as bedrock:
         aws.client("dynamodb").create_table(
             TableName="talks",
