@@ -121,6 +121,10 @@ class LocalAws:
                     from sennit_cli.local.tables import Tables
 
                     regions[REGION] = Tables(REGION, self.account)
+                elif service == "sqs":
+                    from sennit_cli.local.queues import Queues
+
+                    regions[REGION] = Queues(REGION, self.account)
                 self._backends[service] = regions["aws" if service == "s3" else REGION]
             return self._backends[service]
 

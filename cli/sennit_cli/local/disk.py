@@ -22,6 +22,7 @@ PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS items (pk TEXT, sk TEXT, expires REAL, item TEXT, PRIMARY KEY (pk, sk));
 CREATE TABLE IF NOT EXISTS objects (key TEXT PRIMARY KEY, metadata TEXT, body BLOB);
 CREATE TABLE IF NOT EXISTS messages (id TEXT, queue TEXT, body TEXT, attributes TEXT, PRIMARY KEY (id, queue));
+CREATE TABLE IF NOT EXISTS delays (id TEXT PRIMARY KEY, until_ms REAL);
 """
 
 
@@ -64,26 +65,26 @@ class Disk:
     def load(self) -> None:
         with self._db:
             self._db.execute("DELETE FROM items WHERE expires < ?", [time.time()])
+            self._db.execute("DELETE FROM delays WHERE until_ms < ?", [time.time() * 1000])
             self._models.load(self._db)
         table = self._aws.backend("dynamodb").get_table(self._table)
         for (item,) in self._db.execute("SELECT item FROM items"):
             attributes = _decode(item)
-            if (
-                "lease_until" in attributes
-            ):  # Its holder ended with the last stack, so nobody need wait for it.
+            # A lease's holder ended with the last stack, so nobody need wait for it.
+            if "lease_until" in attributes:
                 attributes["lease_until"] = {"N": "0"}
             table.put_item(attributes, overwrite=True)
         s3, sqs = self._aws.backend("s3"), self._aws.backend("sqs")
         for key, metadata, body in self._db.execute("SELECT key, metadata, body FROM objects"):
             s3.put_object(self._bucket, key, body, disable_notification=True).set_metadata(_decode(metadata))
-        for message_id, queue, body, attributes in self._db.execute("SELECT * FROM messages ORDER BY rowid"):
+        rows = self._db.execute("SELECT * FROM messages LEFT JOIN delays USING (id) ORDER BY messages.rowid")
+        for message_id, queue, body, attributes, until_ms in rows:
             # A foreign run's messages stay in the file, for a stack of its own kind.
             if queue in self._queues and not self._models.is_foreign(body):
                 self._messages.add((message_id, queue))
                 if queue != "watch" or self._is_still_needed(body):
-                    sqs.send_message(
-                        self._queues[queue], body, _decode(attributes), delay_seconds=0
-                    ).id = message_id
+                    message = sqs.send_message(self._queues[queue], body, _decode(attributes))
+                    message.id, message.delayed_until = message_id, until_ms or 0
         self._save_messages()
 
     def _is_still_needed(self, watch: str) -> bool:
@@ -130,15 +131,15 @@ class Disk:
                 self._db.executemany("DELETE FROM objects WHERE key = ?", gone)
 
     def _save_messages(self) -> None:
-        queues = self._aws.backend("sqs").queues
-        held = {(m.id, short): m for short, name in self._queues.items() for m in queues[name]._messages}
-        added = [
-            (*key, message.body, _encode(message.message_attributes))
-            for key, message in held.items()
-            if key not in self._messages
-        ]
+        sqs = self._aws.backend("sqs")
+        held = {(m.id, short): m for short, name in self._queues.items() for m in sqs.held(name)}
+        new = {key: message for key, message in held.items() if key not in self._messages}
+        added = [(*key, m.body, _encode(m.message_attributes)) for key, m in new.items()]
+        # After a restart a watch comes at once, whatever its delay: it is what recovers a run that was under way.
+        delays = [(m.id, m.delayed_until) for (_, queue), m in new.items() if m.delayed and queue != "watch"]
         with self._db:
             self._db.executemany("INSERT INTO messages VALUES (?, ?, ?, ?)", added)
+            self._db.executemany("REPLACE INTO delays VALUES (?, ?)", delays)
             self._db.executemany(
                 "DELETE FROM messages WHERE id = ? AND queue = ?", self._messages - set(held)
             )

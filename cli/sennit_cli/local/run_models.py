@@ -26,7 +26,7 @@ class RunModels:
     def load(self, database: sqlite3.Connection) -> None:
         database.execute("DELETE FROM run_models WHERE pk NOT IN (SELECT pk FROM items)")
         if self._model:
-            marked = "SELECT DISTINCT pk FROM items WHERE sk LIKE 'message#%' AND instr(item, ?)"
+            marked = "SELECT DISTINCT pk FROM items WHERE instr(item, ?)"
             self._sampled = {pk for (pk,) in database.execute(marked, [f"offline stand-in{SAMPLE_MARK}"])}
         rows = database.execute(
             "SELECT pk, model, item FROM run_models JOIN items USING (pk) WHERE sk = 'run'"
