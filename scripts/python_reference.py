@@ -28,7 +28,7 @@ MODULES: dict[str, list[str] | None] = {
     "sennit.service": None,
     "sennit.client": None,
     "sennit.testing": None,
-    # "sennit_cdk": None,
+    "sennit_cdk": None,
 }
 """The modules that users import from, and which of their names to show. None stands for all public ones."""
 
@@ -104,12 +104,15 @@ def class_entry(kind: griffe.Class, homes: dict[str, str]) -> Iterator[str]:
     for each in lineage[: lineage.index(base)] if base else lineage:
         for name, member in each.members.items():
             is_shown = name == "__call__" or not name.startswith("_")
-            if is_shown and not (base and name in base.all_members and not member.docstring):
+            adds_nothing = base and name in base.all_members and not member.docstring
+            if is_shown and not adds_nothing and isinstance(member, griffe.Object):
                 members.setdefault(name, member)
     attributes = [member for member in members.values() if isinstance(member, griffe.Attribute)]
     if attributes:
         yield "Attributes:"
-        yield "\n".join(item(typed(each), each.docstring.value if each.docstring else "") for each in attributes)
+        yield "\n".join(
+            item(typed(each), each.docstring.value if each.docstring else "") for each in attributes
+        )
     for name, member in members.items():
         if isinstance(member, griffe.Function):
             yield f"#### `{kind.name}.{name}`"
