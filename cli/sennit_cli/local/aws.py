@@ -3,18 +3,16 @@
 import json
 import re
 import secrets
-import sys
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
-from itertools import count
 from typing import Any, Self
 
 from sennit.errors import SennitError
 from sennit_cli.local.aws_request import AwsRequest
 from sennit_cli.local.loopback import Exchange, LoopbackServer, Reply
+from sennit_cli.local.moto_state import ACCOUNT, MotoState, redirect_moto
 
 SERVICES = {
     "dynamodb": "AWS_ENDPOINT_URL_DYNAMODB",
@@ -30,37 +28,31 @@ REGION = "us-east-1"
 _TARGETS = {"dynamodb": "DynamoDB_20120810", "sqs": "AmazonSQS", "secretsmanager": "secretsmanager"}
 _NO_TOKEN = "The endpoint's URL must end in the local stack's token, which is new at each start."
 
-# moto's state belongs to the process, and its conditional writes are not atomic without a lock.
-_lock = threading.RLock()
-_accounts: set[str] = set()
-
 
 class LocalAws:
-    """Each instance is an account of its own. As on AWS, accounts share the names of buckets.
+    """An AWS account on loopback, for the length of a `with` block. It shares no data with another, or with `mock_aws`.
 
     `url` ends in a token made at the start, and a request to any other path is refused. The token is in the
     address because callers sign with keys that we cannot check, such as those of the developer's profile.
 
-    Set `intercept` to stand in the wire. It gets the request and `proceed`, which carries the request out and
+    Set `intercept` to see, delay or fail calls. It gets the request and `proceed`, which carries the request out and
     returns the reply. It runs outside the lock, and returns that reply, or `request.error(...)`, or None to
     close the connection without one.
     """
 
     def __init__(self) -> None:
-        self.lock = _lock
+        self.account = ACCOUNT
+        self.lock = MotoState()
+        """Hold it, with `with`, to keep all calls out and to use `backend`."""
         self.intercept: Callable[[AwsRequest, Callable[[], Reply]], Reply | None] | None = None
         self.after: Callable[[AwsRequest], None] | None = None
         """Called under the lock when a request has succeeded, before its reply goes out."""
-        self._arrival = threading.Condition(_lock)
         self._backends: dict[str, Any] = {}
         self._clients: dict[str, Any] = {}
         self._session: Any = None
         self.running = False
 
     def __enter__(self) -> Self:
-        with _lock:
-            self.account = next(str(n) for n in count(123456789012) if str(n) not in _accounts)
-            _accounts.add(self.account)
         self.running = True
         self._token = secrets.token_hex(16)
         self._server = LoopbackServer(self._answer)
@@ -70,32 +62,23 @@ class LocalAws:
 
     def __exit__(self, *exception: object) -> None:
         self._server.close()
-        with _lock:
+        with self.lock:
             self.stop()
             for client in self._clients.values():
                 client.close()
-            if s3 := self._backends.get("s3"):
-                for bucket in s3.buckets:
-                    _backends("s3").bucket_accounts.pop(bucket, None)
-                    for _, versions in s3.buckets[bucket].keys.lists():
-                        for key in versions:
-                            key.dispose()
-            for service in SERVICES:
-                if f"moto.{service}.models" in sys.modules:
-                    _backends(service).pop(self.account, None)
-            _accounts.remove(self.account)
+            self.lock.clear()
 
     def stop(self) -> None:
         """Refuses every call from now on."""
-        with _lock:
+        with self.lock:
             self.running = False
-            self._arrival.notify_all()
+            self.lock.changed.notify_all()
 
     def client(self, service: str) -> Any:
         """A botocore client of one of these services."""
         from botocore.session import Session
 
-        with _lock:
+        with self.lock:
             if service not in self._clients:
                 self._session = self._session or Session()
                 self._clients[service] = local_client(service, self.url, self._session)
@@ -114,8 +97,9 @@ class LocalAws:
 
     def backend(self, service: str) -> Any:
         """moto's state of a service, loaded on first use. Hold `lock` while using it."""
-        with _lock:
+        with self.lock:
             if service not in self._backends:
+                redirect_moto()
                 regions = _backends(service)[self.account]
                 if service == "dynamodb":
                     from sennit_cli.local.tables import Tables
@@ -144,7 +128,7 @@ class LocalAws:
         return self._perform(request)
 
     def _perform(self, request: AwsRequest) -> Reply:
-        with _lock:
+        with self.lock:
             if self.running and request.service == "sqs" and request.operation == "ReceiveMessage":
                 request = self._await_message(request)
             if not self.running:
@@ -157,7 +141,7 @@ class LocalAws:
             except Exception as error:
                 return request.error("InternalFailure", 500, f"{type(error).__name__}: {error}")
             if request.service in ("sqs", "sns", "events"):
-                self._arrival.notify_all()
+                self.lock.changed.notify_all()
             return reply
 
     def _await_message(self, request: AwsRequest) -> AwsRequest:
@@ -170,11 +154,12 @@ class LocalAws:
             return request
         deadline = time.monotonic() + seconds
         while self.running and not queue.messages and time.monotonic() < deadline:
-            self._arrival.wait(0.2)  # Nothing announces the end of a delay or of a visibility timeout.
+            self.lock.changed.wait(0.2)  # Nothing announces the end of a delay or of a visibility timeout.
         return replace(request, body=json.dumps(request.params | {"WaitTimeSeconds": 0}).encode())
 
 
 def local_client(service: str, url: str, session: Any = None) -> Any:
+    """A botocore client of the local AWS at `url`, with made-up keys."""
     from botocore.config import Config
     from botocore.session import Session
 

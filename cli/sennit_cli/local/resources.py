@@ -4,17 +4,19 @@ import json
 
 from sennit.service import layout
 from sennit.service.settings import Settings
+from sennit.service.settings.local import Local
 from sennit_cli.local.aws import REGION, LocalAws
 from sennit_cli.local.jobs import create_jobs
+from sennit_cli.local.tool_storage import create_tool_storage
 
 DEAD_LETTERS = "dead-letters"
 
 
 class Resources:
-    """The names are known before anything exists, so functions can start while moto loads."""
+    """Names and creates them, with the project's own. The names come first, so functions can start while moto loads."""
 
-    def __init__(self, aws: LocalAws, settings: Settings) -> None:
-        self._aws, self._settings = aws, settings
+    def __init__(self, aws: LocalAws, settings: Settings, local: Local) -> None:
+        self._aws, self._settings, self.local = aws, settings, local
         self.table = settings.stack_name
         self.bucket = f"{settings.stack_name}-{aws.account}"
         self.queues = {name: f"{settings.stack_name}-{name}" for name in (DEAD_LETTERS, *layout.QUEUES)}
@@ -22,10 +24,12 @@ class Resources:
         self.dead_letters_url = f"{aws.origin}/{aws.account}/{self.queues[DEAD_LETTERS]}"
 
     def create(self, secrets: dict[str, str]) -> None:
+        """Creates everything, empty but for the secrets and the first items. Hold the lock of `aws`."""
         self._create_table()
         self._create_queues()
         create_jobs(self._aws, self._settings, self.queues["work"])
         self._aws.backend("s3").create_bucket(self.bucket, REGION)
+        create_tool_storage(self._aws, self.local)
         for name, value in secrets.items():
             self._aws.call(
                 "secretsmanager", "CreateSecret", Name=self._settings.secret_id(name), SecretString=value

@@ -21,7 +21,7 @@ from sennit_cli.local.claim import claim
 from sennit_cli.local.disk import persist
 from sennit_cli.local.firings import fire
 from sennit_cli.local.function import LocalFunction
-from sennit_cli.local.host import find_secrets, host_variables
+from sennit_cli.local.host import find_secrets, host_variables, spare_keys
 from sennit_cli.local.jobs import Notification, take_notifications, with_local_topics
 from sennit_cli.local.loopback import Exchange, LoopbackServer, Reply, problem
 from sennit_cli.local.overrides import (
@@ -71,7 +71,8 @@ class LocalStack:
     ) -> None:
         self.project, self.model, self.offline = project.resolve(), model, model is None
         self.agents = agents.resolve() if agents else None
-        self.settings = with_model(settings or load_settings(project / "sennit.toml"), model)
+        settings = settings or load_settings(project / "sennit.toml")
+        self.settings, self._local = with_model(settings, model), settings.local
         self.logs: list[str] = Recent(KEPT_TELEMETRY)
         self.log_file = data / "functions.log" if data else None
         self.segments: list[dict[str, Any]] = Recent(KEPT_TELEMETRY)
@@ -150,7 +151,7 @@ class LocalStack:
         parts.callback(server.close)
         self.url = server.url
         self.aws = parts.enter_context(LocalAws())
-        self._resources = resources = Resources(self.aws, self.settings)
+        self._resources = resources = Resources(self.aws, self.settings, self._local)
         self.table, self.bucket, self.queue_urls = resources.table, resources.bucket, resources.queue_urls
         self.dead_letters_url = resources.dead_letters_url
         queue_urls = self.queue_urls | {DEAD_LETTERS: self.dead_letters_url}
@@ -198,16 +199,7 @@ class LocalStack:
                 self._functions[name] = parts.enter_context(local)
             resources.create(self._secrets)
             if self._data:
-                file = self._data / "data.sqlite"
-                saving = persist(
-                    self.aws,
-                    file,
-                    table=self.table,
-                    bucket=self.bucket,
-                    queues=resources.queues,
-                    models=self.run_models,
-                )
-                parts.enter_context(saving)
+                parts.enter_context(persist(self.aws, self._data / "data.sqlite", resources, self.run_models))
         for local in self._functions.values():
             local.wait_until_started()
 
@@ -249,6 +241,8 @@ class LocalStack:
             "AWS_XRAY_CONTEXT_MISSING": "LOG_ERROR",
             "AWS_XRAY_DAEMON_ADDRESS": parts.enter_context(collect_segments(self.segments)),
         }
+        if not self.offline and (self._local.tables or self._local.buckets):
+            variables |= spare_keys(folder.resolve(), self.settings.model)
         if self.agents:
             variables["SENNIT_AGENTS"] = str(self.agents)
         if self.offline:

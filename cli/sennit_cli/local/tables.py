@@ -17,7 +17,7 @@ from weakref import WeakKeyDictionary
 from moto.core import responses
 from moto.core.serialize import get_serializer_class
 from moto.dynamodb.models import DynamoDBBackend
-from moto.dynamodb.models.dynamo_type import DynamoType, Item
+from moto.dynamodb.models.dynamo_type import DynamoType
 
 Change = tuple[str, Any, Any]
 """A table's name, the item as it was and the item as it is. Either may be None."""
@@ -76,6 +76,8 @@ class Order:
 
 
 class Tables(DynamoDBBackend):
+    """The tables of one local account. `before_commit` is given each write's changes, and may refuse them."""
+
     def __init__(self, region_name: str, account_id: str) -> None:
         super().__init__(region_name, account_id)
         self.before_commit: Callable[[list[Change]], None] | None = None
@@ -149,8 +151,6 @@ class Tables(DynamoDBBackend):
             yield
         finally:
             self.tables.update(whole)
-            for model in (Item, *map(type, whole.values())):
-                model.instances_tracked.clear()  # type: ignore[attr-defined]  # Or moto keeps every copy.
 
 
 def _excerpt(table: Any, items: Iterable[Any]) -> Any:

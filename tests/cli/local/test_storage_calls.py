@@ -21,11 +21,10 @@ def start(tmp_path):
     @contextmanager
     def started():
         with LocalAws() as aws:
-            made = Resources(aws, Settings())
+            made = Resources(aws, Settings(), Settings().local)
             with aws.lock:
                 made.create({})
-            names = {"table": made.table, "bucket": made.bucket, "queues": made.queues}
-            with persist(aws, tmp_path / "data.sqlite", **names, models=RunModels(None)):
+            with persist(aws, tmp_path / "data.sqlite", made, RunModels(None)):
                 yield aws, made.queue_urls
 
     return started

@@ -22,6 +22,7 @@ from sennit.service.settings.agents import AgentName, AgentTable, check_no_circl
 from sennit.service.settings.auth import Auth
 from sennit.service.settings.env import Env
 from sennit.service.settings.jobs import Job, Schedule, Trigger
+from sennit.service.settings.local import Local
 from sennit.service.settings.stack import Alarms, Functions, Vpc
 from sennit.service.settings.types import Count, ModelName, Name, Stage, Table, Variable
 
@@ -72,6 +73,7 @@ class Settings(Table):
     vpc: Vpc | None = None
     schedules: list[Schedule] = []
     triggers: list[Trigger] = []
+    local: Local = Field(default_factory=Local, exclude=True)  # The functions have no use for it.
 
     @field_validator("extra_models")
     @classmethod
