@@ -41,7 +41,8 @@ class LocalTable(Keys):
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
         types: dict[str, str] = {}
-        for keys in (self, *self.indexes.values()):
+        all_keys: list[Keys] = [self, *self.indexes.values()]
+        for keys in all_keys:
             if len(dict(keys.key_types)) < len(keys.key_types):
                 raise ValueError("the partition key and the sort key must differ")
             for name, kind in keys.key_types:
