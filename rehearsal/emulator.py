@@ -15,7 +15,8 @@ import boto3
 from rehearsal.expect import Failed, eventually
 from rehearsal.processes import process
 from sennit_cli.standins.bedrock import BedrockStandIn
-from sennit_cli.standins.google import GoogleStandIn
+from standins.google import GoogleStandIn
+from standins.weather import WEATHER
 
 HOST, ACCOUNT, REGION = "127.0.0.1", "000000000000", "us-east-1"
 GOOGLE_KEY = "made-up-key-for-the-rehearsal"
@@ -46,7 +47,7 @@ def emulator(python: Path, folder: Path, log: Path) -> Iterator[Emulator]:
             del os.environ[name]
         os.environ.update(aws)
 
-        bedrock = parts.enter_context(BedrockStandIn())
+        bedrock = parts.enter_context(BedrockStandIn(rules=[WEATHER]))
         google = parts.enter_context(GoogleStandIn(GOOGLE_KEY))
         traces = parts.enter_context(socket.socket(type=socket.SOCK_DGRAM))
         traces.bind((HOST, 0))

@@ -25,8 +25,6 @@ def sennit_session_stack(sennit_options: dict[str, Any]) -> Iterator[LocalStack]
 def sennit_stack(sennit_session_stack: LocalStack) -> LocalStack:
     """The project's service, with its agents and the secrets of .env. All tests share it and its stored data."""
     stack = sennit_session_stack
-    if stack.offline:
-        for stand_in in (stack.bedrock, stack.google):
-            stand_in.script.clear()
-            stand_in.requests.clear()
+    for stand_in in stack.stand_ins:
+        stand_in.reset()
     return stack

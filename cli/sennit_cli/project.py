@@ -54,7 +54,7 @@ def _sample() -> Path:
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(folder / "linking.lock"):
-            for name in (SETTINGS, "lambda_src"):
+            for name in (SETTINGS, "lambda_src", "standins"):
                 link, installed = folder / name, starter() / name
                 if link.is_symlink() and link.readlink() != installed:
                     link.unlink()

@@ -16,7 +16,7 @@ from sennit_cli.pins import PINS, PYPROJECT, pin
 from sennit_cli.project import SETTINGS, starter
 
 TEMPLATE = Path(__file__).with_name("template")
-FOLDERS = ("lambda_src",)
+FOLDERS = ("lambda_src", "standins")
 FILES = (
     *(".env.example", ".gitattributes", ".gitignore", "app.py", "cdk.json"),
     *("package.json", "package-lock.json", "scripts/sennit", "scripts/setup", *PINS),

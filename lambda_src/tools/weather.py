@@ -22,8 +22,11 @@ class Source(Protocol):
 
 
 def _source() -> Source:
-    """The service passes on the `weather` setting of sennit.toml."""
-    return open_meteo if os.environ.get("SENNIT_WEATHER") == "open-meteo" else google
+    """The service that WEATHER_SOURCE names, under [env] in sennit.toml."""
+    name = os.environ.get("WEATHER_SOURCE", "google")
+    if name not in ("google", "open-meteo"):
+        raise ToolError(f'WEATHER_SOURCE is "{name}". It must be "google" or "open-meteo".')
+    return open_meteo if name == "open-meteo" else google
 
 
 @tool(idempotent=True)

@@ -13,6 +13,7 @@ from sennit_cli.standins.bedrock import BedrockStandIn
 
 SETTINGS = """
 name = "shop"
+secrets = ["GOOGLE_MAPS_API_KEY"]
 schedules = [{name = "morning", prompt = "Hi", rate = "1 day", enabled = false}]
 auth.operators = ["arn:aws:iam::123456789012:role/Ops"]
 [stages.web]

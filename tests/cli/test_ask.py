@@ -22,7 +22,7 @@ from sennit.client import Client
 from sennit.service.runs.admission import run_id_for
 from sennit_cli.local import StackRunning
 from sennit_cli.main import main
-from sennit_cli.standins.google import GoogleStandIn
+from standins.google import GoogleStandIn
 from tests.openai_fake import OpenAIFake
 
 ROOT = Path(__file__).parents[2]
@@ -81,7 +81,8 @@ AGENTS = {"slow": lambda: Agent(tools=[wait])}
 
 
 def copy_project(folder):
-    shutil.copytree(ROOT / "lambda_src", folder / "lambda_src")
+    for name in ("lambda_src", "standins"):
+        shutil.copytree(ROOT / name, folder / name)
     shutil.copy(ROOT / "sennit.toml", folder)
     return folder
 

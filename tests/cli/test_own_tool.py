@@ -29,7 +29,8 @@ def test_following_the_page_gives_a_tool_that_calls_the_users_api(workshop, serv
     # Tests reach no registry, so a small wheel takes the real package's name.
     workshop.publish("humanize", code="def naturaldelta(seconds): return f'{seconds // 86400} days'")
     project = workshop.project
-    shutil.copytree(ROOT / "lambda_src", project / "lambda_src")
+    for name in ("lambda_src", "standins"):
+        shutil.copytree(ROOT / name, project / name)
     add, ask = (shlex.split(command)[1:] for command in blocks("sh")[:2])
     code, import_line = blocks("python")
 

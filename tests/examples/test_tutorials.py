@@ -11,7 +11,7 @@ import requests
 
 from sennit_cli.local.aws import LocalAws
 from sennit_cli.standins.bedrock import BedrockStandIn, Reply, tool_use
-from sennit_cli.standins.google import GoogleStandIn
+from standins.google import GoogleStandIn
 from tests.agentcore_program import serving
 from tests.openai_fake import OpenAIFake
 

@@ -1,6 +1,6 @@
 import pytest
 
-from sennit_cli.standins.google import GoogleStandIn
+from standins.google import GoogleStandIn
 
 
 @pytest.fixture

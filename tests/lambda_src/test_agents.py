@@ -2,11 +2,12 @@ import pytest
 
 from agents import AGENTS
 from sennit_cli.standins.bedrock import BedrockStandIn
+from standins.weather import WEATHER
 
 
 @pytest.fixture(scope="module")
 def bedrock():
-    with BedrockStandIn() as stand_in, pytest.MonkeyPatch.context() as patch:
+    with BedrockStandIn(rules=[WEATHER]) as stand_in, pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", stand_in.url)
         yield stand_in
 

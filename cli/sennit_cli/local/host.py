@@ -12,7 +12,7 @@ from sennit_cli.local.aws import REGION, SERVICES
 _MACHINE = ("PATH", "HOME", "USER", "LANG", "TMPDIR", "LD_LIBRARY_PATH", "REQUESTS_CA_BUNDLE")
 _MACHINE_PREFIXES = ("LC_", "PYTHON", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 # XDG_ and DBUS_ lead a profile's credential_process to the keyring.
-_MODEL_PREFIXES = ("AWS_", "XDG_", "DBUS_", "GOOGLE_MAPS_ENDPOINT", "OPEN_METEO_ENDPOINT", "OLLAMA_HOST")
+_MODEL_PREFIXES = ("AWS_", "XDG_", "DBUS_", "OLLAMA_HOST")
 
 
 def find_secrets(project: Path, names: list[str]) -> dict[str, str]:

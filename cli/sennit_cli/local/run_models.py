@@ -19,7 +19,7 @@ class RunModels:
         self._model = model
         self._foreign: dict[str, str | None] = {}
         self._sampled: set[str] = set()
-        """With a real model: the keys of the sessions that hold sample weather."""
+        """With a real model: the keys of the sessions that hold sample data."""
         self.stalled: list[str] = []
         """The foreign runs that a stack of their own kind would have gone on with."""
 
@@ -59,7 +59,7 @@ class RunModels:
         )
 
     def session_refusal(self, body: bytes, exists: Callable[[str], bool]) -> str | None:
-        """For a request that would have a real model go on from sample weather. `exists` takes a session's key."""
+        """For a request that would have a real model go on from sample data. `exists` takes a session's key."""
         try:
             request = json.loads(body) if self._sampled else {}
             session_id = request.get("session_id") or request.get("threadId")
@@ -69,7 +69,7 @@ class RunModels:
         if not any(pk.endswith(f"#{session_id}") for pk in self._sampled):
             return None
         return (
-            f"Session {session_id} holds sample weather, which is never mixed with a real model. "
+            f"Session {session_id} holds sample data, which is never mixed with a real model. "
             "Start a new session, or go on without --model."
         )
 

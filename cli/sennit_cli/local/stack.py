@@ -24,23 +24,16 @@ from sennit_cli.local.function import LocalFunction
 from sennit_cli.local.host import find_secrets, host_variables, spare_keys
 from sennit_cli.local.jobs import Notification, take_notifications, with_local_topics
 from sennit_cli.local.loopback import Exchange, LoopbackServer, Reply, problem
-from sennit_cli.local.overrides import (
-    GOOGLE_KEY,
-    KEYLESS_WEATHER,
-    offline_endpoints,
-    with_keyless_weather,
-    with_local_operator,
-    with_model,
-)
+from sennit_cli.local.overrides import offline_endpoints, with_local_operator, with_model, with_secrets
 from sennit_cli.local.poller import Poller
 from sennit_cli.local.resources import DEAD_LETTERS, Resources
 from sennit_cli.local.run_models import RunModels
 from sennit_cli.local.telemetry import collect_logs, collect_segments
 from sennit_cli.recent import Recent
 from sennit_cli.standins.bedrock import BedrockStandIn
-from sennit_cli.standins.google import GoogleStandIn
+from sennit_cli.standins.server import StandIn
+from sennit_cli.standins.setup import LocalSetup, set_up
 
-SAMPLE_KEY = "made-up-key-for-the-google-stand-in"
 KEPT_TELEMETRY = 20_000
 
 
@@ -54,7 +47,6 @@ class LocalStack:
     """
 
     bedrock: BedrockStandIn
-    google: GoogleStandIn
 
     def __init__(
         self,
@@ -76,12 +68,14 @@ class LocalStack:
         self.logs: list[str] = Recent(KEPT_TELEMETRY)
         self.log_file = data / "functions.log" if data else None
         self.segments: list[dict[str, Any]] = Recent(KEPT_TELEMETRY)
-        self._secrets = find_secrets(project, self.settings.secrets) if secrets is None else secrets
-        if self.offline:
-            self._secrets = {GOOGLE_KEY: SAMPLE_KEY} | self._secrets
-        configured, self.settings = self.settings, with_keyless_weather(self.settings, self._secrets)
-        self.settings = with_local_operator(self.settings)
-        self.notice = KEYLESS_WEATHER if self.settings.weather != configured.weather else None
+        secrets = find_secrets(project, self.settings.secrets) if secrets is None else secrets
+        self._setup = set_up(self.project, LocalSetup(self.offline, self.settings, dict(secrets)))
+        self._secrets = self._setup.secrets
+        self.settings = with_local_operator(
+            with_secrets(self.settings, sorted(self._secrets.keys() - secrets))
+        )
+        self.notice = "\n".join(self._setup.notices) or None
+        self.stand_ins: list[StandIn] = []
         self._data, self._port, self._env = data, port, env or {}
         self.run_models, self._workers = RunModels(model), workers
         self._functions: dict[str, LocalFunction] = {}
@@ -234,6 +228,7 @@ class LocalStack:
             **layout.environment(
                 self.settings, table=self.table, bucket=self.bucket, queue_urls=self.queue_urls
             ),
+            **self._setup.env,
             "SENNIT_SETTINGS": str(settings_file),
             "LAMBDA_TASK_ROOT": str(self.project / "lambda_src"),
             "AWS_LAMBDA_FUNCTION_VERSION": "$LATEST",
@@ -246,9 +241,14 @@ class LocalStack:
         if self.agents:
             variables["SENNIT_AGENTS"] = str(self.agents)
         if self.offline:
-            self.bedrock = parts.enter_context(BedrockStandIn())
-            self.google = parts.enter_context(GoogleStandIn())
+            self.bedrock = parts.enter_context(BedrockStandIn(rules=self._setup.rules))
+            self.stand_ins.append(self.bedrock)
             variables["AWS_ENDPOINT_URL_BEDROCK_RUNTIME"] = self.bedrock.url
-            variables["GOOGLE_MAPS_ENDPOINT"] = self.google.url
             variables |= offline_endpoints(self.bedrock.url)
+        for name, (stand_in, variable) in self._setup.stand_ins.items():
+            if getattr(self, name, stand_in) is not stand_in:
+                raise SennitError(f"A stand-in cannot be called {name!r}, which the local stack uses itself.")
+            setattr(self, name, parts.enter_context(stand_in))
+            self.stand_ins.append(stand_in)
+            variables[variable] = stand_in.url
         return variables

@@ -1,1 +1,1 @@
-"""Loopback servers that speak the wire formats of Bedrock and Google, for offline use and for tests."""
+"""Loopback servers that play Bedrock and other services, for offline use and for tests."""

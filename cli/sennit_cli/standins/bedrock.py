@@ -4,13 +4,14 @@ import json
 import re
 import uuid
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from urllib.parse import unquote
 
 from sennit_cli.recent import Recent
 
 from .offline import offline_reply
 from .replies import Cut, EarlyEnd, Failure, Json, Reply, Stall, StreamError, events, frame, tool_use
+from .rules import Rule
 from .server import KEPT_REQUESTS, Exchange, StandIn
 from .validation import ValidationException, check_request
 
@@ -32,19 +33,26 @@ EVENT_STREAM = {"Content-Type": "application/vnd.amazon.eventstream"}
 
 
 class BedrockStandIn(StandIn):
-    """Refuses what Bedrock refuses, then replies from `script`, or by the offline rules once that is empty.
+    """A local server that plays Bedrock. It refuses what Bedrock refuses, and otherwise replies from `script`.
 
+    Once that is empty, it replies by `rules` and the built-in offline rules.
     A script entry is text, a `Reply`, a `Failure`, a raw body (bytes, a list of frames, or a Converse
     response as a dict), None for the offline rules, or a function from the request to any of these.
     `delay` is the pause before each delta, in seconds.
     """
 
-    def __init__(self, delay: float = 0) -> None:
-        self.delay = delay
+    def __init__(self, delay: float = 0, rules: Sequence[Rule] = ()) -> None:
+        self.delay, self.rules = delay, rules
         self.requests: list[Json] = Recent(KEPT_REQUESTS)
         self.script: deque[Scripted | Callable[[Json], Scripted]] = deque()
 
+    def reset(self) -> None:
+        """Forgets the script and the requests."""
+        self.script.clear()
+        self.requests.clear()
+
     def answer(self, exchange: Exchange) -> None:
+        """Answers one Converse or ConverseStream request."""
         route = re.fullmatch(r"/model/(.+)/converse(-stream)?", exchange.path)
         if not route:
             return _fail(exchange, Failure(404, "UnknownOperationException", ONLY_CONVERSE))
@@ -75,7 +83,10 @@ class BedrockStandIn(StandIn):
             entry = None
         reply = entry(request) if callable(entry) else entry
         if reply is None:
-            return offline_reply(request)
+            try:
+                return offline_reply(request, self.rules)
+            except Exception as error:  # A dropped connection would be retried, and would hide the cause.
+                return Failure(400, "ValidationException", f"An offline rule raised {error!r}")
         return Reply(reply) if isinstance(reply, str) else reply
 
     def _send_whole(self, exchange: Exchange, reply: Reply, response: Json) -> None:

@@ -1,61 +1,101 @@
-"""The offline stand-in's next message: the tool calls that a prompt still needs, or else the answer."""
+"""The offline model's next message: the tool calls that a prompt still needs, or else the answer."""
 
 import json
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from .questions import Call, Question, direct_calls, questions_in
+from .questions import steps_for
 from .replies import Json, Reply, tool_use
-from .trip import reports_in, scout_questions
-from .wording import NO_PLACE, NO_RULE, describe, sign
+from .rules import Prompt, Result, Rule, Step, clauses
+from .wording import SIGNATURE, no_rule, sign
+
+# Without a limit, a history that drops results would make the rules ask for them for ever.
+MAX_CYCLES = 5
+_DIRECT = re.compile(r"^[ \t]*/tool[ \t]+([^\s{]+)(.*)$", re.MULTILINE)
+_REPORT = re.compile(r"^From [\w-]+:\n", re.MULTILINE)
 
 
-class Outcome(NamedTuple):
-    call: Call
-    text: str
-    failed: bool
+class _Call(NamedTuple):
+    name: str
+    input: Json | str
 
 
-def offline_reply(request: Json) -> Reply:
+def offline_reply(request: Json, rules: Sequence[Rule] = ()) -> Reply:
+    """The reply to a Converse request, by a project's `rules` and the built-in ones."""
     prompts, outcomes, cycles = _read(request["messages"])
-    if direct := direct_calls(prompts[-1]):
+    samples = [rule.name for rule in rules if any(call.name in rule.sample_tools for call, _ in outcomes)]
+    if direct := _direct_calls(prompts[-1]):
         if not cycles:
             return Reply([tool_use(*call) for call in direct])
-        lines = [f"{o.call.name} {'failed' if o.failed else 'returned'}: {o.text}" for o in outcomes]
-        return Reply(sign(lines, [o.call.name for o in outcomes]))
+        return Reply(sign([_plainly(call.name, result) for call, result in outcomes], samples))
 
     tools = request.get("toolConfig", {}).get("tools", [])
     offered = {tool["toolSpec"]["name"] for tool in tools if "toolSpec" in tool}
-    if not offered and (reports := reports_in(prompts[-1])):
-        return Reply(sign(["\n\n".join(reports)], [], sample="with sample weather" in prompts[-1]))
-    if (scouting := scout_questions(request, prompts[-1])) == []:
-        return Reply(sign([NO_PLACE], []))
-    asked = scouting or questions_in(prompts)
-    questions = [q for q in asked if q.tool in offered and (not q.place or "geocode" in offered)]
-    if not questions:
-        return Reply(NO_RULE)
-    steps = [_next_step(question, outcomes) for question in questions]
-    calls = {repr(step): step for step in steps if isinstance(step, Call)}
-    if calls and cycles < 2:  # No question needs more, so a rewritten history cannot make this loop.
-        return Reply([tool_use(*call) for call in calls.values()])
-    lines = [step if isinstance(step, str) else f"{step.name} gave no result." for step in steps]
-    return Reply(sign(list(dict.fromkeys(lines)), [o.call.name for o in outcomes]))
+    if not offered and (reports := _reports(prompts[-1])):
+        return Reply(sign(["\n\n".join(reports)], SIGNATURE.findall(prompts[-1])))
+    system = " ".join(block.get("text", "") for block in request.get("system", []))
+    first_steps = _first_steps(Prompt(prompts[-1], prompts[:-1], system), rules)
+    results = {_key(*call): result for call, result in outcomes}
+    reached = [_follow(step, results) for step in first_steps]
+    steps = [step for step in reached if isinstance(step, str) or step.tool in offered]
+    if not steps:
+        return Reply(no_rule(rules))
+    calls = {_key(step.tool, step.input): step for step in steps if isinstance(step, Step)}
+    if calls and cycles < MAX_CYCLES:
+        return Reply([tool_use(step.tool, step.input) for step in calls.values()])
+    lines = [step if isinstance(step, str) else f"{step.tool} gave no result." for step in steps]
+    return Reply(sign(list(dict.fromkeys(lines)), samples))
 
 
-def _read(messages: list[Json]) -> tuple[list[str], list[Outcome], int]:
-    """Every prompt, and the tool outcomes and cycles since the last one."""
+def _first_steps(prompt: Prompt, rules: Sequence[Rule]) -> list[Step | str]:
+    """A project's rule that picks a tool takes that tool over from the built-in rules."""
+    own = [step for rule in rules for step in rule.steps(prompt)]
+    taken = {step.tool for step in own if isinstance(step, Step)}
+    built_in = [step for clause in clauses(prompt.text) for step in steps_for(clause)]
+    return [*own, *(step for step in built_in if step.tool not in taken)]
+
+
+def _follow(step: Step | str, results: dict[str, Result]) -> Step | str:
+    """The first call from `step` on that has no result yet, or else the sentence that they end in."""
+    unused = dict(results)
+    while isinstance(step, Step) and (result := unused.pop(_key(step.tool, step.input), None)):
+        step = step.then(result) if step.then else _plainly(step.tool, result)
+    return step
+
+
+def _direct_calls(prompt: str) -> list[_Call]:
+    """The calls on `/tool NAME {json}` lines. Broken JSON is passed on, as a model's would be."""
+    calls = []
+    for name, raw in _DIRECT.findall(prompt):
+        try:
+            parsed = json.loads(raw.strip() or "{}")
+        except (ValueError, RecursionError):
+            parsed = None
+        calls.append(_Call(name, parsed if isinstance(parsed, dict) else raw.strip()))
+    return calls
+
+
+def _reports(prompt: str) -> list[str]:
+    """The answers of a graph's earlier nodes, without their signatures."""
+    return list(dict.fromkeys(SIGNATURE.sub("", report).strip() for report in _REPORT.split(prompt)[1:]))
+
+
+def _read(messages: list[Json]) -> tuple[list[str], list[tuple[_Call, Result]], int]:
+    """Every prompt, and the tool results and cycles since the last one."""
     prompts, cycles = [""], 0
-    calls: dict[str, Call] = {}
-    outcomes: list[Outcome] = []
+    calls: dict[str, _Call] = {}
+    outcomes: list[tuple[_Call, Result]] = []
     for message in messages:
         cycles += any("toolUse" in block for block in message["content"])
         for block in message["content"]:
             match block:
                 case {"toolUse": use}:
-                    calls[use["toolUseId"]] = Call(use["name"], use["input"])
+                    calls[use["toolUseId"]] = _Call(use["name"], use["input"])
                 case {"toolResult": result} if result["toolUseId"] in calls:
                     text = "\n".join(_text(part) for part in result["content"])
                     outcomes.append(
-                        Outcome(calls[result["toolUseId"]], text, result.get("status") == "error")
+                        (calls[result["toolUseId"]], Result(text, result.get("status") == "error"))
                     )
                 case {"text": text} | {"guardContent": {"text": {"text": text}}} if message["role"] == "user":
                     prompts.append(text)
@@ -69,30 +109,9 @@ def _text(part: Json) -> str:
     return str(part.get("text", f"[{', '.join(part)}]"))
 
 
-def _next_step(question: Question, outcomes: list[Outcome]) -> Call | str:
-    """The call that a question needs next, or its answer."""
-    known = {json.dumps(outcome.call, sort_keys=True): outcome for outcome in outcomes}
-    call, place = Call(question.tool, question.input), None
-    if question.place:
-        lookup = Call("geocode", {"place": question.place})
-        if not (found := known.get(json.dumps(lookup, sort_keys=True))):
-            return lookup
-        match None if found.failed else _parse(found.text):
-            case {"places": [{"name": place, "latitude": latitude, "longitude": longitude}]}:
-                call = Call(question.tool, {"latitude": latitude, "longitude": longitude} | question.input)
-            case {"places": [*candidates]}:
-                return f"Which {question.place} do you mean: {' or '.join(c['name'] for c in candidates)}?"
-            case _:
-                return f"I could not look up {question.place}: {found.text}"
-    if not (outcome := known.get(json.dumps(call, sort_keys=True))):
-        return call
-    if outcome.failed:
-        return f"{call.name} failed{f' for {place}' if place else ''}: {outcome.text}"
-    return describe(question, place, outcome.text, _parse(outcome.text))
+def _key(tool: str, input: Json | str) -> str:
+    return json.dumps([tool, input], sort_keys=True)
 
 
-def _parse(text: str) -> object:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return None
+def _plainly(tool: str, result: Result) -> str:
+    return f"{tool} {'failed' if result.failed else 'returned'}: {result.text}"

@@ -12,19 +12,21 @@ KEPT_REQUESTS = 1000
 
 
 class Exchange(BaseHTTPRequestHandler):
-    """One connection, holding the request that is being answered."""
+    """One connection, with the request that is being answered: its `command`, `path`, `headers` and `body`."""
 
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: "_Server"
 
     def do_GET(self) -> None:
+        """Hands a request of any method to the stand-in."""
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.stand_in.answer(self)
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
     def handle(self) -> None:
+        """Serves the connection, which the stand-in closes when it stops."""
         self.server.connections.add(self.connection)
         try:
             with suppress(ConnectionError):  # Clients get killed and cancelled in mid-reply.
@@ -33,9 +35,10 @@ class Exchange(BaseHTTPRequestHandler):
             self.server.connections.discard(self.connection)
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Stays silent, since a geocoding URL holds the key."""
+        """Stays silent, since a URL may hold a key."""
 
     def start(self, status: int, headers: dict[str, str]) -> None:
+        """Sends a reply's status and headers."""
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, value)
@@ -64,12 +67,16 @@ class _Server(ThreadingTCPServer):
 
 
 class StandIn:
-    """Serves on a free loopback port, at `url`, for the length of a `with` block."""
+    """A local server that plays another service, at `url`, for the length of a `with` block."""
 
     url: str
 
     def answer(self, exchange: Exchange) -> None:
+        """Answers one request, with `exchange.send`."""
         raise NotImplementedError
+
+    def reset(self) -> None:
+        """Forgets what a test left behind. The `sennit_stack` fixture calls it before each test."""
 
     def __enter__(self) -> Self:
         self.stopping = threading.Event()

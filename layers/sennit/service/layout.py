@@ -93,7 +93,6 @@ def environment(settings: Settings, *, table: str, bucket: str, queue_urls: dict
         "POWERTOOLS_TRACER_CAPTURE_ERROR": "false",
         **settings.env,
         "SENNIT_SETTINGS": SETTINGS_FILE,
-        "SENNIT_WEATHER": settings.weather,
         "SENNIT_TABLE": table,
         "SENNIT_BUCKET": bucket,
         **{f"SENNIT_{name.upper()}_QUEUE": url for name, url in queue_urls.items()},

@@ -68,7 +68,7 @@ def test_a_real_model_does_not_go_on_from_sample_weather(tmp_path, monkeypatch):
     with OpenAIFake("Real.", "Real.") as openai:
         monkeypatch.setenv("OPENAI_BASE_URL", openai.url)
         with LocalStack(project, model="openai:x", data=data) as stack, Client(stack.url) as client:
-            with pytest.raises(ApiError, match="holds sample weather"):
+            with pytest.raises(ApiError, match="holds sample data"):
                 client.run("And tomorrow?", session_id="weather")
             assert client.run("Go on.", session_id="sums")["output"]["text"] == "Real."
             client.delete_session("weather")

@@ -183,7 +183,6 @@ def test_secrets_reach_secrets_manager_and_nothing_else(make_project, tmp_path, 
         read = stack.client("secretsmanager").get_secret_value
         assert read(SecretId="sennit/dev/SHOP_KEY")["SecretString"] == "planted-${HOME}"
         assert read(SecretId="sennit/dev/OTHER_KEY")["SecretString"] == "planted-too"
-        assert read(SecretId="sennit/dev/GOOGLE_MAPS_API_KEY")["SecretString"]
         environment = run(stack, "print('a line'); result = dict(os.environ)").json()
     assert environment["SHOP"] == "Ünï"
     assert "planted" not in str(environment)

@@ -3,11 +3,12 @@ import pytest
 from botocore.config import Config
 
 from sennit_cli.standins.bedrock import BedrockStandIn
+from standins.weather import WEATHER
 
 
 @pytest.fixture(scope="module")
 def running():
-    with BedrockStandIn() as stand_in:
+    with BedrockStandIn(rules=[WEATHER]) as stand_in:
         yield stand_in
 
 

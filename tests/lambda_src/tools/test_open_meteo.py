@@ -1,7 +1,7 @@
 import pytest
 
 from sennit import ToolError
-from sennit_cli.standins.google import GoogleStandIn
+from standins.google import GoogleStandIn
 from tools.weather import geocode, get_alerts, get_forecast, get_weather
 
 HAARLEM = {"name": "Haarlem", "admin1": "North Holland", "country": "Netherlands"}
@@ -12,7 +12,7 @@ AT = {"latitude": 52.38, "longitude": 4.64}
 def meteo(monkeypatch):
     with GoogleStandIn() as fake:  # With a script, it gives those bodies for any path.
         monkeypatch.setenv("OPEN_METEO_ENDPOINT", fake.url)
-        monkeypatch.setenv("SENNIT_WEATHER", "open-meteo")
+        monkeypatch.setenv("WEATHER_SOURCE", "open-meteo")
         yield fake
 
 

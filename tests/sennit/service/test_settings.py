@@ -66,6 +66,8 @@ def test_a_file_from_a_windows_editor_reads_the_same(load):
         ("name = '1shop'", r"name: .*a letter first"),
         ("model = 'gpt'", r"model: 'gpt' is not a model; use"),
         ("secrets = 'KEY'", r"secrets: .*list"),
+        ('weather = "open-meteo"', r'weather: is no longer a setting.*WEATHER_SOURCE = "open-meteo"'),
+        ('[env]\nweather = "open-meteo"', r"weather: is no longer a setting"),
         ("[env]\nPORT = 80", r"env.PORT: must be text, in quotes"),
         ("[env]\nAWS_REGION = 'x'", r"env.AWS_REGION: .*reserved"),
         ('[env]\nKEY = "a\\u0000"', r"env.KEY: .*NUL"),
@@ -151,7 +153,7 @@ def test_the_keys_of_a_stages_models_count_as_its_secrets(load):
     )
     assert load(text).secrets == ["GROQ_API_KEY"]
     assert load(text, "prod").secrets == ["GROQ_API_KEY", "OPENAI_API_KEY"]
-    assert load('model = "anthropic:x"').secrets == ["GOOGLE_MAPS_API_KEY", "ANTHROPIC_API_KEY"]
+    assert load('model = "anthropic:x"').secrets == ["ANTHROPIC_API_KEY"]
 
 
 @pytest.mark.parametrize(
@@ -181,7 +183,7 @@ def test_variables_are_measured_as_lambda_does(load, env):
 
 
 def test_the_most_that_env_takes_fits_beside_sennits_own_variables():
-    settings = Settings(name="n" * 20, stage="s" * 10, weather="open-meteo", env={"BIG": "x" * 3290})
+    settings = Settings(name="n" * 20, stage="s" * 10, env={"BIG": "x" * 3290})
     queues = f"https://sqs.ap-southeast-1.amazonaws.com/111122223333/{'q' * 80}"
     variables = layout.environment(
         settings, table=settings.stack_name, bucket="b" * 63, queue_urls=dict.fromkeys(layout.QUEUES, queues)

@@ -102,7 +102,7 @@ def test_rights_for_models_and_secrets_follow_from_the_tables(tmp_path):
     settings = load(tmp_path, DOCUMENTED + '[agents.other]\nmodel = "groq:x"')
 
     assert settings.extra_models == [HAIKU, "groq:x"]
-    assert settings.secrets == ["GOOGLE_MAPS_API_KEY", "GROQ_API_KEY", "CALENDAR_TOKEN"]
+    assert settings.secrets == ["GROQ_API_KEY", "CALENDAR_TOKEN"]
     assert Settings.model_validate_json(settings.model_dump_json()) == settings
 
 

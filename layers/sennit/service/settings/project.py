@@ -5,7 +5,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, get_args
 
 from pydantic import (
     AfterValidator,
@@ -35,6 +35,10 @@ TOML_WORDING = {
     "list_type": "must be a list",
     "missing": "is required",
 }
+REMOVED = {
+    "weather": 'is no longer a setting; remove its line. For "open-meteo", put WEATHER_SOURCE = "open-meteo" '
+    "under [env]. The changelog's upgrade steps for 0.2.0 have the rest"
+}
 
 
 class SettingsError(SennitError):
@@ -61,8 +65,7 @@ class Settings(Table):
     model: ModelName = "bedrock:global.anthropic.claude-sonnet-4-6"
     agents: Annotated[dict[AgentName, AgentTable], AfterValidator(check_no_circle)] = {}
     extra_models: list[ModelName] = Field(default=[], validate_default=True)
-    secrets: list[Variable] = Field(default=["GOOGLE_MAPS_API_KEY"], validate_default=True)
-    weather: Literal["google", "open-meteo"] = "google"
+    secrets: list[Variable] = Field(default=[], validate_default=True)
     require_approval: list[str] = []
     disposable: bool = False
     env: Env = {}
@@ -165,6 +168,9 @@ def _validate(document: dict[str, Any], where: str) -> Settings:
     env = document.get("env")
     if isinstance(env, dict) and (strays := sorted(env.keys() & Settings.model_fields.keys())):
         raise SettingsError(f"{where}: {strays[0]} is a setting, not a variable. Move its line above [env].")
+    for table in (document, env if isinstance(env, dict) else {}):
+        if removed := sorted(table.keys() & REMOVED.keys()):
+            raise SettingsError(f"{where}: {removed[0]}: {REMOVED[removed[0]]}")
     try:
         return Settings.model_validate(document)
     except ValidationError as error:

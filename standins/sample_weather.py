@@ -3,8 +3,9 @@
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from sennit_cli.standins.replies import Json
+
 from .places import PLACES, Place
-from .replies import Json
 
 # Description, chance of rain in percent, rain in millimetres.
 _SKIES = (("Light rain", 70, 1.2), ("Cloudy", 20, 0), ("Partly sunny", 10, 0), ("Clear", 0, 0))

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from urllib.parse import parse_qsl, urlsplit
 
 from sennit_cli.recent import Recent
+from sennit_cli.standins.replies import Json
+from sennit_cli.standins.server import KEPT_REQUESTS, Exchange, StandIn
 
 from .places import PLACES, places_in
-from .replies import Json
 from .sample_weather import SampleWeather
-from .server import KEPT_REQUESTS, Exchange, StandIn
 
 
 class GoogleStandIn(StandIn):
-    """Takes any key, or only `key` if that is given.
+    """A local server that answers as Google does. It takes any key, or only `key` if that is given.
 
     `requests` holds each request's `path`, `query` and `key`. `script` holds `(status, body)` replies that
     are served first; a body is bytes, or a value to send as JSON.
@@ -24,7 +24,13 @@ class GoogleStandIn(StandIn):
         self.requests: list[Json] = Recent(KEPT_REQUESTS)
         self.script: deque[tuple[int, object]] = deque()
 
+    def reset(self) -> None:
+        """Forgets the script and the requests."""
+        self.script.clear()
+        self.requests.clear()
+
     def answer(self, exchange: Exchange) -> None:
+        """Answers one request."""
         url = urlsplit(exchange.path)
         query = dict(parse_qsl(url.query))
         key = query.pop("key", None)

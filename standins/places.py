@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Place(NamedTuple):
+    """A city that the stand-ins know."""
+
     address: str
     latitude: float
     longitude: float
@@ -14,6 +16,7 @@ class Place(NamedTuple):
     other_names: tuple[str, ...] = ()
 
     def is_named_in(self, text: str) -> bool:
+        """Whether `text` holds one of the city's names."""
         names = "|".join((self.address.split(",")[0], *self.other_names))
         # Not \b: Chinese and Japanese put no spaces between words.
         return bool(re.search(f"(?<![a-z])({names})(?![a-z])", text, re.IGNORECASE))
@@ -49,3 +52,14 @@ def places_in(text: str) -> list[Place]:
     exact = [place for place in named if ", ".join(place.address.split(", ")[:2]).lower() in text.lower()]
     settled = {place.address.split(",")[0] for place in exact}
     return [place for place in named if place in exact or place.address.split(",")[0] not in settled]
+
+
+def place_names(text: str) -> list[str]:
+    """What to look up for a text: the sample places in it, or else the name after "in" or "for"."""
+    places = places_in(text)
+    cities = [place.address.split(",")[0] for place in places]
+    names = [
+        place.address if cities.count(city) == 1 and len(places_in(city)) > 1 else city
+        for place, city in zip(places, cities, strict=True)
+    ]
+    return list(dict.fromkeys(names)) or re.findall(r"\b(?:in|for) ([A-Z]\w+(?: [A-Z]\w+)*)", text)[:1]

@@ -1,7 +1,7 @@
 import pytest
 import requests
 
-from sennit_cli.standins.google import GoogleStandIn
+from standins.google import GoogleStandIn
 
 HAARLEM = {"location.latitude": 52.39, "location.longitude": 4.65}
 
