@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from sennit_cli.terminal import one_line, printable
+from sennit_cli.waits import is_wait
 
 
 class Display:
@@ -45,7 +46,7 @@ class Display:
                 self._line(f"! {self._tool_names.get(call, 'A tool')} failed: {reason}", "red")
             case {"type": "STEP_STARTED", "stepName": name}:
                 self._line(f"[{name}]", "dim")
-            case {"type": "MESSAGES_SNAPSHOT"} if self._text:
+            case {"type": kind} if self._text and (kind == "MESSAGES_SNAPSHOT" or is_wait(event)):
                 self.end_text()
                 self._retracted = True  # Said only if more comes: a run that fails retracts its text too.
 

@@ -10,6 +10,7 @@ from sennit_cli import interrupts
 from sennit_cli.display import Display
 from sennit_cli.endings import shortfall
 from sennit_cli.terminal import printable
+from sennit_cli.waits import WaitNotices
 
 
 class Waiting(click.ClickException):
@@ -18,12 +19,14 @@ class Waiting(click.ClickException):
 
 def follow(client: Client, stream: RunStream, *, as_json: bool) -> Document:
     """Shows the run, asks what it asks, and returns it. Ctrl-C cancels it; a second one stops waiting for that."""
-    display = Display()
+    display, waits = Display(), WaitNotices()
     try:
         while True:
             for event in stream:
                 if not as_json:
+                    waits.end(event)
                     display.event(event)
+                    waits.start(event)
             run = stream.run
             if as_json or run["status"] != "interrupted":
                 break

@@ -10,6 +10,7 @@ import click
 
 from sennit_cli.interrupts import describe
 from sennit_cli.terminal import one_line, printable
+from sennit_cli.waits import describe_wait
 
 LAST_COLUMN = 60
 
@@ -56,6 +57,7 @@ def show_run(run: dict[str, Any], *, as_json: bool) -> None:
     show_fields(
         {name: run[name] for name in plain}
         | {
+            "waiting": run.get("waiting") and describe_wait(run["waiting"]),
             "tokens": run["usage"].get("totalTokens"),
             "legs": ", ".join(leg["cause"] for leg in run["legs"]),
             "error": run["error"] and f"{run['error']['type']}: {run['error']['message']}",

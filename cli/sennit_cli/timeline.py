@@ -1,7 +1,4 @@
-"""A run's cycles, model calls, tools, nodes and legs, in order and on one time axis.
-
-console/static/waterfall.js does the same for the page.
-"""
+"""Lays a run's waterfall out, for the terminal and for the console: its rows, and their places on one time axis."""
 
 import re
 from collections.abc import Iterator
@@ -9,10 +6,36 @@ from typing import Any
 
 Row = dict[str, Any]
 
-LEGS = {"handover": "Handed to a new function", "recovery": "Recovered after a crash", "resume": "Resumed"}
+LEGS = {
+    "handover": "Handed to a new function",
+    "recovery": "Recovered after a crash",
+    "resume": "Resumed",
+    "wake": "Went on after a wait",
+}
 
 
 def rows_of(run: dict[str, Any]) -> list[Row]:
+    """A row for each cycle, model call, tool call, node and later leg of a run, from top to bottom.
+
+    A row is a trace with a `label`, a `depth`, and the places from 0 to 1 of its `left` and `right` ends and of its
+    `first` token. A leg has the seconds of the `pause` before it.
+    """
+    if not (rows := _ordered(run)):
+        return []
+    axis = _Axis(rows)
+    return [
+        row
+        | {
+            "left": axis.place(_start(row)),
+            "first": axis.place(_start(row) + (row.get("first_token") or 0)),
+            "right": axis.place(_start(row) + row["duration"]),
+            "pause": axis.pauses.get(_start(row)) if row["kind"] == "leg" else None,
+        }
+        for row in rows
+    ]
+
+
+def _ordered(run: dict[str, Any]) -> list[Row]:
     """Traces with a `label` and a `depth`. A nested agent's cycles follow the node or cycle that ran it."""
     traces: list[Row] = sorted(run["metrics"]["traces"], key=_start)
     if not traces:
@@ -38,8 +61,8 @@ def rows_of(run: dict[str, Any]) -> list[Row]:
     return list(under("", 0))
 
 
-class Axis:
-    """Waits for a person or for a recovery would squeeze all else into a sliver, so it skips most of them."""
+class _Axis:
+    """A time axis that skips most of each pause between legs, which would squeeze all else into a sliver."""
 
     def __init__(self, rows: list[Row]) -> None:
         timed = sorted([row for row in rows if row["kind"] != "cycle"] or rows, key=_start)
@@ -54,7 +77,7 @@ class Axis:
         self._length = self._squeezed(reached) or 1
 
     def place(self, time: float) -> float:
-        """From 0 to 1."""
+        """Where a time lies on the axis, from 0 to 1."""
         return min(max(self._squeezed(time) / self._length, 0), 1)
 
     def _squeezed(self, time: float) -> float:

@@ -6,7 +6,7 @@ import click
 from rich.cells import cell_len, set_cell_size
 
 from sennit_cli.terminal import one_line
-from sennit_cli.timeline import Axis, Row, rows_of
+from sennit_cli.timeline import Row, rows_of
 
 MARKS = {
     "cycle": ("─", "bright_black"),
@@ -25,7 +25,7 @@ NARROWEST_TRACK = 16
 def waterfall(run: dict[str, Any], width: int) -> list[str]:
     if not (rows := rows_of(run)):
         return []
-    axis, figures = Axis(rows), [_figures(row) for row in rows]
+    figures = [_figures(row) for row in rows]
     sizes = [
         max(len(heading), *map(len, column)) if any(column) else 0
         for heading, column in zip(HEADINGS, zip(*figures, strict=True), strict=True)
@@ -42,9 +42,9 @@ def waterfall(run: dict[str, Any], width: int) -> list[str]:
     lines = [" " * (label_width + 1 + track) + columns(HEADINGS)]
     for row, label, cells in zip(rows, labels, figures, strict=True):
         facts = columns(cells)
-        if row["kind"] == "leg" and (pause := axis.pauses.get(row["start_time"])):
+        if pause := row["pause"]:
             facts = f"  after {duration(pause)}"
-        lines.append(f"{_fitted(label, _status(row), label_width)} {_bar(row, axis, track)}{facts}".rstrip())
+        lines.append(f"{_fitted(label, _status(row), label_width)} {_bar(row, track)}{facts}".rstrip())
     return [*lines, "", KEY, _totals(run)]
 
 
@@ -66,14 +66,11 @@ def _fitted(label: str, status: str, width: int) -> str:
     return set_cell_size(short + status, width)
 
 
-def _bar(row: Row, axis: Axis, width: int) -> str:
-    def cell(seconds: float) -> int:
-        return round(axis.place(row["start_time"] + seconds) * width)
-
+def _bar(row: Row, width: int) -> str:
     mark, colour = MARKS[row["kind"]] if row.get("status") in (None, "success", "paused") else FAILED
-    left = min(cell(0), width - 1)
-    length = max(cell(row["duration"]) - left, 1)
-    waiting = min(cell(row["first_token"]) - left, length - 1) if row.get("first_token") else 0
+    left = min(round(row["left"] * width), width - 1)
+    length = max(round(row["right"] * width) - left, 1)
+    waiting = min(round(row["first"] * width) - left, length - 1)
     bar = click.style(WAITING * waiting + mark * (length - waiting), fg=colour)
     return " " * left + bar + " " * (width - left - length)
 

@@ -33,7 +33,7 @@ def test_tools_that_ran_together_stand_side_by_side_after_the_model():
     assert totals == "2 cycles · 121,050 tokens (100,000 cached) · 8.00 s"
 
 
-@pytest.mark.parametrize("cause", ["resume", "recovery", "handover"])
+@pytest.mark.parametrize("cause", ["resume", "recovery", "handover", "wake"])
 def test_a_long_pause_is_squeezed_and_named(cause):
     cycles = trace("cycle", "Cycle 1", 0, 2, model(0)), trace("cycle", "Cycle 2", 602, 2, model(602))
     _, _, before, leg, _, after, *_ = drawn(*cycles, legs=[{"cause": cause, "start_time": 602}])

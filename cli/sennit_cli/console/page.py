@@ -1,10 +1,12 @@
 """Serves the console's files, under a policy that lets the page reach no other host."""
 
 import html
+import json
 from pathlib import Path
 from string import Template
 
 from sennit_cli.local.loopback import Exchange, Reply, problem
+from sennit_cli.timeline import rows_of
 
 STATIC = Path(__file__).with_name("static")
 # Not `mimetypes`: on Windows that reads the registry, which may call a script plain text.
@@ -23,10 +25,12 @@ HEADERS = (
 
 
 def serve_page(request: Exchange, *, offline: bool, stage: str = "") -> Reply | None:
-    """The page at `/` and its files under `/console/`. None for any other path."""
+    """Answers for the page at `/` and for what it needs under `/console/`. Returns None for any other path."""
     path = request.path.partition("?")[0]
     if path != "/" and not path.startswith("/console/"):
         return None
+    if (request.command, path) == ("POST", "/console/waterfall"):
+        return _waterfall(request.body)
     if request.command not in ("GET", "HEAD"):
         refusal = problem(405, "The console's files can only be read. The API is under /v1.")
         return Reply(refusal.status, [*refusal.headers, ("Allow", "GET, HEAD")], refusal.body)
@@ -38,6 +42,15 @@ def serve_page(request: Exchange, *, offline: bool, stage: str = "") -> Reply | 
         if path == f"/console/{file.name}" and file.suffix in TYPES:
             return _file(TYPES[file.suffix], file.read_bytes())
     return problem(404, "The console has no such file.")
+
+
+def _waterfall(run: bytes) -> Reply:
+    """Lays out the run that the page sends, with the code that the terminal uses."""
+    try:
+        rows = json.dumps(rows_of(json.loads(run)), allow_nan=False)
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
+        return problem(400, "The body must be JSON with a run's `metrics` and `legs`.")
+    return _file("application/json", rows.encode())
 
 
 def _file(media_type: str, content: bytes) -> Reply:

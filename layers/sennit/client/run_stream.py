@@ -10,6 +10,7 @@ import requests
 
 from sennit.client.transport import Document, Transport, segment
 from sennit.errors import SennitError
+from sennit.sse import read_events, read_lines
 
 
 def run_path(run_id: str) -> str:
@@ -35,10 +36,9 @@ class RunStream:
         pauses = list(self._transport.pauses)
         while True:
             with self._connect() as response, suppress(requests.RequestException):
-                for count, fields in enumerate(_blocks(response)):
-                    if (
-                        count or "data" in fields
-                    ):  # Every connection opens with a comment, also one that fails.
+                for count, fields in enumerate(read_events(read_lines(response.iter_content(None)))):
+                    # Every connection opens with a comment, so that alone is no sign that it works.
+                    if count or "data" in fields:
                         pauses = list(self._transport.pauses)
                     if "data" not in fields:
                         continue
@@ -84,13 +84,3 @@ class RunStream:
             raise SennitError(f"The reply from {response.url} is not a run's stream.")
         self.run_id = response.headers["Sennit-Run"]
         return response
-
-
-def _blocks(response: requests.Response) -> Iterator[dict[str, str]]:
-    """The fields of each whole event or comment, as the service writes them. One that is cut off is dropped."""
-    pending = b""
-    for chunk in response.iter_content(None):
-        *whole, pending = (pending + chunk).split(b"\n\n")
-        for block in whole:
-            lines = (line.partition(": ") for line in block.decode().split("\n"))
-            yield {name: value for name, _, value in lines}

@@ -51,3 +51,8 @@ def test_nothing_else_is_read_from_disk(fetch, name):
 def test_the_page_can_only_be_read_and_leaves_other_paths_to_the_api(fetch):
     assert fetch("/", "POST")[0] == 405
     assert fetch("/v1/agents")[0] == 418
+
+
+def test_a_waterfall_needs_a_run(fetch):
+    status, _, body = fetch("/console/waterfall", "POST")
+    assert (status, "`metrics` and `legs`" in body) == (400, True)

@@ -10,6 +10,7 @@ import pytest
 from ag_ui.core import Event
 from pydantic import TypeAdapter
 
+from sennit.sse import read_events, read_lines
 from sennit_cli.standins.bedrock import Cut, Reply, Stall, tool_use
 
 pytestmark = pytest.mark.slow
@@ -59,7 +60,7 @@ def run(api, run_id="one", **body):
     """The events of a reply, which must be exactly one run under the client's ids."""
     reply = post(api, run_id, **body)
     assert reply.status_code == 200, reply.text
-    events = [json.loads(line[6:]) for line in reply.text.splitlines() if line.startswith("data: ")]
+    events = [json.loads(each["data"]) for each in read_events(read_lines([reply.content])) if "data" in each]
     assert not any(AG_UI.validate_python(event).model_extra for event in events)
     first, last = (event for event in events if event["type"].startswith("RUN_"))
     assert (first, first["type"], last) == (events[0], "RUN_STARTED", events[-1])

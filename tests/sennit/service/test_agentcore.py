@@ -13,6 +13,7 @@ import requests
 
 from sennit.service import layout
 from sennit.service.settings import Settings
+from sennit.sse import read_events, read_lines
 from sennit_cli.local.aws import SERVICES, LocalAws
 from sennit_cli.standins.bedrock import BedrockStandIn, Failure, Reply, tool_use
 from tests.agentcore_program import serving
@@ -97,7 +98,7 @@ def answer(interrupt_id, response):
 
 def events(reply):
     assert reply.headers["Content-Type"].startswith("text/event-stream")
-    return [json.loads(line.removeprefix(b"data: ")) for line in reply.iter_lines() if line]
+    return [json.loads(fields["data"]) for fields in read_events(read_lines(reply.iter_content(None)))]
 
 
 def test_a_session_goes_on_plain_or_streamed_and_prints_nothing(served, bedrock, post):

@@ -14,6 +14,7 @@ from ag_ui.core import Event
 from pydantic import TypeAdapter
 from requests.adapters import HTTPAdapter, Retry
 
+from sennit.sse import read_events, read_lines
 from sennit_cli.local.process import Process
 from sennit_cli.standins.bedrock import Cut, Failure, Reply, Stall, tool_use
 
@@ -59,12 +60,11 @@ class Client:
         with reply:
             assert (reply.status_code, reply.headers["Content-Type"]) == (200, "text/event-stream")
             self.run_id, self.session_id = reply.headers["Sennit-Run"], reply.headers["Sennit-Session"]
-            for block in filter(None, reply.iter_lines(None, delimiter=b"\n\n")):
-                if block.startswith(b":"):
-                    self.comments.append(block)
-                else:
-                    fields = dict(line.split(": ", 1) for line in block.decode().splitlines())
+            for fields in read_events(read_lines(reply.iter_content(None))):
+                if "data" in fields:
                     self.apply(fields["id"], json.loads(fields["data"]))
+                else:
+                    self.comments.append(fields[""])
                 if until and until(self):
                     break
         return self
@@ -189,7 +189,7 @@ def test_tokens_wait_neither_for_the_model_nor_for_the_store(api):
 
 def test_a_pause_gets_keep_alives_and_a_dropped_client_gets_the_rest(api):
     script(api, stalled(ANSWER, 1.6))
-    client = Client(api).start(until=lambda client: b": keep-alive" in client.comments)
+    client = Client(api).start(until=lambda client: "keep-alive" in client.comments)
 
     assert client.in_run
     assert len(api.settled({"id": client.run_id})["legs"]) == 1
@@ -419,8 +419,8 @@ def test_the_stream_function_runs_under_lambdas_emulator(api, emulator):
 
     for reply in replies:
         prelude, _, body = reply.partition(bytes(8))
-        blocks = [block.splitlines() for block in body.decode().split("\n\n") if block.startswith("id: ")]
-        client = Client(api, frames=[(position[4:], json.loads(data[6:])) for position, data in blocks])
+        events = [fields for fields in read_events(read_lines([body])) if "data" in fields]
+        client = Client(api, frames=[(fields["id"], json.loads(fields["data"])) for fields in events])
         assert json.loads(prelude)["statusCode"] == 200
         assert (client.texts, client.last["outcome"]) == ([ANSWER], {"type": "success"})
 

@@ -1,13 +1,14 @@
 // One session on the page. What is stored is the truth; a run that is going is drawn from its events until it stops.
 
 import * as api from "./api.js";
-import { byId, el, unfolded } from "./dom.js";
+import { byId, el, unfolded, when } from "./dom.js";
 import { History } from "./history.js";
 import { Live } from "./live.js";
 import { Thread } from "./thread.js";
 import { prompt } from "./transcript.js";
 
-const STATES = { queued: "Waiting to start…", running: "Working…", interrupted: "Your turn" };
+const STATES = { queued: "Waiting to start…", running: "Working…", interrupted: "Waiting for your answer" };
+const waitText = ({ reason, until }) => `Waiting. ${reason} Next try: ${when(until, "medium")}.`;
 const dots = () => el("p.waiting", { ariaLabel: "Working" }, el("i"), el("i"), el("i"));
 
 export class Conversation {
@@ -39,6 +40,7 @@ export class Conversation {
 
   status() {
     if (this.sending) return "Sending…";
+    if (this.run?.waiting && this.stopping !== this.run.id) return waitText(this.run.waiting);
     if (!this.run || this.stopping !== this.run.id) return STATES[this.run?.status] ?? "";
     const tools = this.thread.watched.get(this.run.id)?.running() ?? [];
     const wait = tools.length ? `${tools.join(" and ")} may have started, and a tool is never cut off halfway` : "the run ends at its next safe point";
@@ -132,9 +134,10 @@ export class Conversation {
       // A run that waited behind another has its place in the session only once it has started.
       if (event.type === "MESSAGES_SNAPSHOT") run.first_message = (await api.get(`/runs/${run.id}`, {}, this.signal)).first_message;
       live.apply(event);
-      if (run.status === "running" && !(this.stopping && event.type === "TOOL_CALL_RESULT")) continue;
-      run.status = "running";
-      this.changed();
+      const waiting = event.type === "CUSTOM" && event.name === "sennit.waiting" ? event.value : null;
+      const isNews = run.status !== "running" || run.waiting || waiting || (this.stopping && event.type === "TOOL_CALL_RESULT");
+      Object.assign(run, { status: "running", waiting });
+      if (isNews) this.changed();
     }
   }
 

@@ -19,10 +19,10 @@ export function duration(seconds) {
   return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
 }
 
-export function when(timestamp) {
+export function when(timestamp, timeStyle = "short") {
   const time = new Date(timestamp);
   const today = time.toDateString() === new Date().toDateString();
-  return time.toLocaleString([], today ? { timeStyle: "short" } : { dateStyle: "medium" });
+  return time.toLocaleString([], today ? { timeStyle } : { dateStyle: "medium" });
 }
 
 /** Like `replaceChildren`, but nodes that stay are not touched, so they keep the focus and the selection. */
@@ -45,10 +45,15 @@ export function remembered(details, key) {
   return details;
 }
 
-/** A `<details>` whose body is built when it is first opened. */
+/** A `<details>` whose body is built when it is first opened. `body` may be async. */
 export function folded(spec, summary, body, key) {
   const node = el(spec, {}, el("summary", {}, summary));
-  node.addEventListener("toggle", () => node.append(...[body()].flat()), { once: true });
-  node.addEventListener("toggle", () => node.open && !unfolded.has(key) && node.scrollIntoView({ block: "nearest" }));
+  let built;
+  const build = async () => node.append(...[await body()].flat());
+  node.addEventListener("toggle", async () => {
+    const isNewlyOpen = node.open && !unfolded.has(key);
+    await (built ??= build());
+    if (isNewlyOpen) node.scrollIntoView({ block: "nearest" });
+  });
   return remembered(node, key);
 }

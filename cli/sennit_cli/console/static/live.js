@@ -68,7 +68,7 @@ export class Live {
     (this.steps.get(owner) ?? this.node).append(call.node);
   }
 
-  /** The session holds only a team's prompt and answer, so nothing could bring its nodes' calls back. */
+  /** The session holds only the prompt and answer of a graph or swarm, so nothing could bring its nodes' calls back. */
   dropText() {
     for (const { node } of this.texts.values()) node.remove();
     for (const reasoning of this.node.querySelectorAll(".thought")) reasoning.remove();

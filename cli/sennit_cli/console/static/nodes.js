@@ -8,7 +8,7 @@ import { ToolCall } from "./transcript.js";
 
 const EXPIRED = "The arguments and the result were kept for a day.";
 
-export const isTeam = (run) => run.metrics.traces.some(({ kind, path }) => kind === "node" && !path);
+export const hasNodes = (run) => run.metrics.traces.some(({ kind, path }) => kind === "node" && !path);
 
 export class Nodes {
   /** `live` is the run as this page followed it, if it did. */

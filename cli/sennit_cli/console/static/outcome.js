@@ -13,7 +13,7 @@ const CUT_SHORT = {
   content_filtered: "The provider's content filter stopped the answer.",
 };
 
-/** `messages` are the run's, `nodes` those of a team. `answer(interruptId, response)` resumes the run. */
+/** `messages` are the run's, `nodes` those of a graph or swarm. `answer(interruptId, response)` resumes the run. */
 export function outcome(run, messages, nodes, answer) {
   const cutShort = run.status === "completed" && !WHOLE.includes(run.stop_reason);
   const state = cutShort ? "stopped" : run.status;
@@ -26,7 +26,7 @@ export function outcome(run, messages, nodes, answer) {
     run.interrupts.map((interrupt) => question(interrupt, (response) => answer(interrupt.id, response), nodes ? nodes.asking(interrupt) : null)),
     run.error && problem(run.error),
     cutShort && el("p.problem", {}, CUT_SHORT[run.stop_reason] ?? `It stopped before its answer was complete (${run.stop_reason}).`),
-    folded("details.run", [el(`span.chip.${state}`, {}, state), totals(run)], () => [waterfall(run), ids()], run.id),
+    folded("details.run", [el(`span.chip.${state}`, {}, state), totals(run)], async () => [await waterfall(run), ids()], run.id),
   );
 }
 

@@ -33,9 +33,9 @@ function report(request, text) {
 const passes = (method, status) => status >= 502 || (method === "GET" && [401, 403, 429, 500].includes(status));
 
 /** Every request here is safe to repeat. `read(response)` is part of an attempt, since a body can be cut off. */
-export async function send(method, path, { query = {}, body, headers = {}, signal, read = (response) => response }) {
+export async function send(method, path, { root = "/v1", query = {}, body, headers = {}, signal, read = (response) => response }) {
   const parameters = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
-  const url = `/v1${path}${parameters.size ? `?${parameters}` : ""}`;
+  const url = `${root}${path}${parameters.size ? `?${parameters}` : ""}`;
   if (body) headers = { "Content-Type": "application/json", "Idempotency-Key": crypto.randomUUID(), ...headers };
   const request = Symbol();
   try {

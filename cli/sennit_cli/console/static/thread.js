@@ -2,7 +2,7 @@
 
 import { isLive } from "./api.js";
 import { byId, el, setChildren } from "./dom.js";
-import { isTeam, Nodes } from "./nodes.js";
+import { hasNodes, Nodes } from "./nodes.js";
 import { outcome } from "./outcome.js";
 import { prompt, stored } from "./transcript.js";
 
@@ -31,7 +31,7 @@ export class Thread {
       if (end <= start && start > 0) return;
       const [key, isStored] = [`${run.id} ${run.status} ${run.legs.length}`, run.first_message != null];
       if (!isStored) parts.push(this.kept(`prompt ${run.id}`, () => prompt([{ text: run.prompt }])));
-      const nodes = isTeam(run) && this.kept(`nodes ${key}`, () => new Nodes(run, this.watched.get(run.id), this.signal));
+      const nodes = hasNodes(run) && this.kept(`nodes ${key}`, () => new Nodes(run, this.watched.get(run.id), this.signal));
       if (nodes && isStored) showUpTo(run.first_message + 1);
       if (nodes) parts.push(nodes.node);
       if (isStored) showUpTo(end);

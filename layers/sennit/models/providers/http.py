@@ -7,6 +7,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from sennit.agent.environment import current_host
@@ -22,6 +23,7 @@ from sennit.models.model import Chunk, Model, Request
 from sennit.models.quirks import OVERFLOW, quirks_of
 from sennit.models.registry import API_KEYS
 from sennit.redaction import REDACTED, redact_error, remember
+from sennit.sse import read_events
 
 if TYPE_CHECKING:
     import requests
@@ -92,14 +94,8 @@ class HttpModel(Model):
 
     def _payloads(self, lines: Iterable[str]) -> Iterator[str]:
         """The data of each server-sent event."""
-        data: list[str] = []
-        for line in lines:
-            if line.startswith("data:"):
-                data.append(line[5:])
-            elif line == "\n":
-                yield "".join(data)
-                data = []
-        yield "".join(data)
+        # The blank line ends a last event that the server did not.
+        return (fields.get("data", "") for fields in read_events(chain(lines, [""])))
 
     def stream(self, request: Request) -> Iterator[Chunk]:
         """Makes one attempt at a model call, and yields the reply's chunks."""
