@@ -14,7 +14,10 @@ from sennit_cli.terminal import printable
 def chat(
     client: Client, agent: str | None, session: str | None, stage: str | None, model: str | None
 ) -> str | None:
-    """Returns the session's id, if it has come to one."""
+    """Asks questions from the terminal in one session until Ctrl-D.
+
+    Returns the session's id, if there is one by then.
+    """
     with suppress(ImportError):  # It gives input() editing and history. Windows lacks it.
         importlib.import_module("readline")
     names = [each["name"] for each in client.agents()]  # A refusal comes before anything is typed.

@@ -11,6 +11,8 @@ from sennit_cli.waits import is_wait
 
 
 class Display:
+    """Prints one run's text, tool calls and nodes as its events arrive."""
+
     def __init__(self) -> None:
         self._console = Console(soft_wrap=True)
         self.nodes: dict[str, str] = {}
@@ -25,7 +27,7 @@ class Display:
         self._empty = True
 
     def event(self, event: dict[str, Any]) -> None:
-        """Takes an AG-UI event."""
+        """Prints what an AG-UI event adds."""
         match event:
             case {"type": "TEXT_MESSAGE_START"}:
                 self.end_text()
@@ -48,10 +50,12 @@ class Display:
                 self._line(f"[{name}]", "dim")
             case {"type": kind} if self._text and (kind == "MESSAGES_SNAPSHOT" or is_wait(event)):
                 self.end_text()
-                self._retracted = True  # Said only if more comes: a run that fails retracts its text too.
+                self._retracted = (
+                    True  # Reported only if more follows, since a run that fails also takes its text back.
+                )
 
     def end(self, run: dict[str, Any]) -> None:
-        """The stored answer, unless that has just been shown; then what the run cost."""
+        """Prints the stored answer, unless that has just been shown, and then what the run cost."""
         answer = run["output"]["text"] if run["status"] in ("completed", "failed") and run["output"] else ""
         if run["status"] == "failed":  # A run that a limit stopped keeps its text, and nothing starts again.
             answer, self._retracted = "" if answer == self._latest else answer, False
@@ -73,11 +77,12 @@ class Display:
             )
 
     def note(self, text: str) -> None:
+        """Prints a dim line."""
         self._line(text, "dim")
 
     def _write(self, delta: str) -> None:
         if not self._text:
-            self._own_up()
+            self._report_retraction()
             if not self._empty:
                 self._send("\n")
         # A carriage return waits for the next piece, which may make it a plain line end.
@@ -86,23 +91,24 @@ class Display:
         self._send(printable((held + delta).removesuffix("\r")))
 
     def end_text(self) -> None:
+        """Ends the line of the message being written, so that something else can be printed."""
         if self._text and not self._text.endswith("\n"):
             self._send("\n")
         self._text = ""
 
-    def _own_up(self) -> None:
+    def _report_retraction(self) -> None:
         if self._retracted:
             self._retracted = False
             self._line("(That was cut off. The answer starts again.)", "yellow")
 
     def _send(self, text: str) -> None:
-        """Past Rich, which would turn tabs into spaces."""
+        """Prints without Rich, which would turn tabs into spaces."""
         self._empty = False
         print(text, end="", file=self._console.file, flush=True)
 
     def _line(self, text: str, style: str = "") -> None:
         self.end_text()
-        self._own_up()
+        self._report_retraction()
         self._empty = False
         # Rich reads markup and emoji codes in a str, but not in a Text.
         self._console.print(Text(printable(text), style))

@@ -1,4 +1,4 @@
-"""For your own tests. Load it with `pytest_plugins = ["sennit_cli.fixtures"]`."""
+"""pytest fixtures for your own tests. Load them with `pytest_plugins = ["sennit_cli.fixtures"]`."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -17,6 +17,7 @@ def sennit_options() -> dict[str, Any]:
 
 @pytest.fixture(scope="session")
 def sennit_session_stack(sennit_options: dict[str, Any]) -> Iterator[LocalStack]:
+    """The one local stack of a pytest session. Tests use `sennit_stack`, which also resets its stand-ins."""
     with LocalStack(find_project(), **sennit_options) as stack:
         yield stack
 

@@ -14,6 +14,8 @@ from sennit_cli.waits import WaitNotices
 
 
 class Waiting(click.ClickException):
+    """Ends the command with status 3: the run waits for an answer that was not given."""
+
     exit_code = 3
 
 
@@ -50,6 +52,7 @@ def follow(client: Client, stream: RunStream, *, as_json: bool) -> Document:
 
 
 def require_answer(run: Document, stage: str | None, model: str | None) -> None:
+    """Raises, with what to do next, unless the run completed with a whole answer."""
     if run["status"] == "failed":
         raise SennitError(f"Run {run['id']} failed: {shortfall(run)}")
     if run["status"] == "interrupted":

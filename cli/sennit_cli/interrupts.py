@@ -10,12 +10,16 @@ from sennit_cli.terminal import one_line
 
 
 def is_approval(interrupt: dict[str, Any]) -> bool:
+    """Whether an interrupt asks for a tool call to be approved."""
     reason = interrupt["reason"]
     return interrupt["name"] == "approval" and isinstance(reason, dict) and {"tool", "input"} <= reason.keys()
 
 
 def describe(interrupt: dict[str, Any], nodes: dict[str, str] | None = None) -> str:
-    """All of it, however long: a person must see what they agree to. `nodes` says who made each call."""
+    """An interrupt as text. It is never shortened: a person must see what they agree to.
+
+    `nodes` names the node that made each tool call.
+    """
     if is_approval(interrupt):
         node = (nodes or {}).get(str(interrupt["reason"].get("tool_use_id")))
         title, detail = (
@@ -29,6 +33,7 @@ def describe(interrupt: dict[str, Any], nodes: dict[str, str] | None = None) -> 
 
 
 def value_of(text: str) -> Any:
+    """A typed answer as JSON if it is JSON, and otherwise as the text itself."""
     try:
         value = json.loads(text)
         json.dumps(value, allow_nan=False)
@@ -38,7 +43,7 @@ def value_of(text: str) -> Any:
 
 
 def ask(run: dict[str, Any], nodes: dict[str, str] | None = None) -> dict[str, Any]:
-    """The answers by id. There are none without a terminal, and none further after Ctrl-D."""
+    """Asks each open interrupt, and returns the answers by id: none without a terminal, and no more after Ctrl-D."""
     answers: dict[str, Any] = {}
     if run["status"] != "interrupted" or not (sys.stdin.isatty() and sys.stderr.isatty()):
         return answers
@@ -61,9 +66,8 @@ def _read(prompt: str) -> str | None:
         if sys.platform != "win32":
             import termios
 
-            termios.tcflush(
-                sys.stdin, termios.TCIFLUSH
-            )  # What was typed before the question does not answer it.
+            # What was typed before the question does not answer it.
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
         click.echo(prompt, nl=False, err=True)
         if not (line := sys.stdin.readline()):
             click.echo(err=True)

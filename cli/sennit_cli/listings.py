@@ -16,7 +16,7 @@ LAST_COLUMN = 60
 
 
 def show_table(items: list[dict[str, Any]], fields: Sequence[str], *, as_json: bool) -> None:
-    """The last field is free text, and is shortened."""
+    """Prints some fields of the items as a table. The last field is free text, and is shortened."""
     if as_json:
         click.echo(json.dumps(items, indent=2))
         return
@@ -32,12 +32,14 @@ def show_table(items: list[dict[str, Any]], fields: Sequence[str], *, as_json: b
 
 
 def show_fields(fields: dict[str, Any]) -> None:
+    """Prints a line for each field that has a value."""
     for name, value in fields.items():
         if value:
             click.echo(f"{name:<14}{one_line(str(value))}")
 
 
 def show_run(run: dict[str, Any], *, as_json: bool) -> None:
+    """Prints a run: its facts, its waterfall, its open interrupts and its answer."""
     if as_json:
         click.echo(json.dumps(run, indent=2))
         return
@@ -73,6 +75,7 @@ def show_run(run: dict[str, Any], *, as_json: bool) -> None:
 
 
 def show_message(message: dict[str, Any]) -> None:
+    """Prints one message of a session."""
     click.echo(f"\n{message['role']}:")
     for block in message["content"]:
         click.echo("  " + printable(_block(block)).replace("\n", "\n  "))

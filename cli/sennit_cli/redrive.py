@@ -11,7 +11,7 @@ _WAIT_SECONDS = 1  # Without a wait, SQS asks only some of its servers, and may 
 
 
 def move_dead_letters(queues: Queues) -> Iterator[str]:
-    """Yields the id of each message as it is moved.
+    """Moves each dead letter to the work queue, and yields its id.
 
     A message is deleted only after its copy is sent. If that leaves it in both queues, it is still one run.
     """

@@ -12,6 +12,7 @@ AFTER = timedelta(minutes=5)  # A run is announced, and logged again, a little a
 
 
 def from_file(log_file: Path, run_id: str) -> list[dict[str, Any]]:
+    """A run's log records, from the local stack's log file."""
     records = []
     for file in (log_file.with_suffix(".old.log"), log_file):
         if file.exists():
@@ -21,6 +22,7 @@ def from_file(log_file: Path, run_id: str) -> list[dict[str, Any]]:
 
 
 def from_cloudwatch(groups: list[str], run: dict[str, Any]) -> list[dict[str, Any]]:
+    """A run's log records from these log groups, oldest first."""
     span = {"startTime": _milliseconds(run["created_at"], -BEFORE)}
     if run["ended_at"]:
         span["endTime"] = _milliseconds(run["ended_at"], AFTER)
@@ -34,6 +36,7 @@ def from_cloudwatch(groups: list[str], run: dict[str, Any]) -> list[dict[str, An
 
 
 def trace_links(run: dict[str, Any], region: str) -> list[dict[str, Any]]:
+    """The address in the X-Ray console of each leg's trace."""
     domain = {"cn": "amazonaws.cn", "us-gov": "amazonaws-us-gov.com"}.get(
         region.rsplit("-", 2)[0], "aws.amazon.com"
     )

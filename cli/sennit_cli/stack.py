@@ -18,6 +18,7 @@ DATA = Path(".sennit", "local")
 def local_stack(
     *, model: str | None, agents: Path | None = None, port: int = 0, workers: bool = True
 ) -> Iterator[LocalStack]:
+    """Runs the project's local stack on its data in .sennit/local, for the length of a `with` block."""
     project = find_project()
     # Treated as Ctrl-C, so that the stack stops its processes and saves its sessions.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -36,7 +37,7 @@ def local_stack(
 
 @contextmanager
 def turn_to_ask() -> Iterator[None]:
-    """A stack that lives for one question would stop under a second, so such stacks take turns."""
+    """Waits until no other command has a stack of its own, which could stop while this one used it."""
     data = find_project() / DATA
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = FileLock(data / "asking.lock")

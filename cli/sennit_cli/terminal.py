@@ -11,7 +11,7 @@ _BLANK = re.compile(
 
 
 def one_line(text: str) -> str:
-    """For text that must not pass for a line of ours, or hide anything: all that cannot be seen is spelled out."""
+    """The text with line ends and all invisible characters spelled out, so it cannot pass for a line of ours."""
     return "".join(
         each if each.isprintable() and not _BLANK.match(each) else each.encode("unicode_escape").decode()
         for each in text

@@ -23,6 +23,7 @@ NARROWEST_TRACK = 16
 
 
 def waterfall(run: dict[str, Any], width: int) -> list[str]:
+    """The lines of a run's waterfall, `width` columns wide. There are none if it made no call."""
     if not (rows := rows_of(run)):
         return []
     figures = [_figures(row) for row in rows]
@@ -49,6 +50,7 @@ def waterfall(run: dict[str, Any], width: int) -> list[str]:
 
 
 def duration(seconds: float) -> str:
+    """A length of time in the unit that suits it, such as "250 ms" or "3 min"."""
     if seconds < 1:
         return f"{seconds * 1000:.0f} ms"
     if seconds < 90:

@@ -1,3 +1,5 @@
+"""`sennit ask`: one question, or a chat."""
+
 import sys
 
 import click

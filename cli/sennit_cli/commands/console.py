@@ -1,3 +1,5 @@
+"""`sennit console`: the console for a deployed stage."""
+
 import threading
 from contextlib import closing, suppress
 

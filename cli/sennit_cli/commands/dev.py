@@ -1,3 +1,5 @@
+"""`sennit dev`: the local stack with its console."""
+
 import time
 from collections.abc import Callable
 from contextlib import suppress

@@ -1,3 +1,5 @@
+"""`sennit doctor`: checks before a deploy."""
+
 import json
 
 import click

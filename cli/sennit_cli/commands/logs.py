@@ -1,3 +1,5 @@
+"""`sennit logs`: a run's log lines."""
+
 import json
 import re
 from typing import Any

@@ -39,5 +39,6 @@ limit_option = click.option(
 
 
 def refuse_both(stage: str | None, model: str | None) -> None:
+    """Raises a usage error if both `--stage` and `--model` were given."""
     if stage is not None and model:
         raise click.UsageError("A deployed stage has its own model. Give --stage or --model, not both.")

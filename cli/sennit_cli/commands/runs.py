@@ -1,3 +1,5 @@
+"""`sennit runs`: list, show, cancel, resume and redrive runs."""
+
 import json
 import time
 from contextlib import ExitStack
@@ -61,7 +63,7 @@ def cancel(run_id: str, stage: str | None, as_json: bool) -> None:
     from sennit_cli import target
 
     with target.api(stage, workers=False) as client:
-        # Asking again ends a run whose process has died, which no worker is here to notice.
+        # If the run's process has died, a repeated cancel ends it. This stack has no worker to do that.
         while (run := client.cancel(run_id))["status"] in ("queued", "running"):
             time.sleep(0.5)
     listings.show_run(run, as_json=as_json)

@@ -1,3 +1,5 @@
+"""`sennit schedules`: fire a schedule by hand."""
+
 import json
 import time
 from contextlib import ExitStack
@@ -54,7 +56,7 @@ def run_schedule(name: str, stage: str | None, model: str | None, as_json: bool)
                 click.echo(json.dumps({"id": run_id}) if as_json else run_id)
                 return
             client = held.enter_context(target.deployed_api(settings))
-            client.agents()  # A refusal must come before the firing, or trying again would fire twice.
+            client.agents()  # Checks the sign-in first: a retry after a later refusal would fire twice.
             run_id = fire(queues.sqs, queues.work, settings, name)
             advice = "It was fired. Check that the schedule is deployed, and that you are in auth.operators."
         _await_start(client, run_id, advice)

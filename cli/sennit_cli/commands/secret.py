@@ -1,3 +1,5 @@
+"""`sennit secret`: store a key in Secrets Manager."""
+
 import sys
 
 import click

@@ -1,3 +1,5 @@
+"""`sennit sessions`: list, show and delete sessions."""
+
 import json
 import sys
 from itertools import islice

@@ -85,7 +85,7 @@ class LocalAws:
             return self._clients[service]
 
     def call(self, service: str, operation: str, **params: Any) -> dict[str, Any]:
-        """A call that AWS would make itself: it needs no client, and `intercept` does not see it."""
+        """Makes a call as AWS itself would: it needs no client, and `intercept` does not see it."""
         target = f"{_TARGETS[service]}.{operation}"
         headers = {"x-amz-target": target, "content-type": "application/x-amz-json-1.0"}
         reply = self._perform(

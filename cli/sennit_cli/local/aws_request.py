@@ -12,6 +12,8 @@ from sennit_cli.local.loopback import Reply
 
 @dataclass(frozen=True)
 class AwsRequest:
+    """One HTTP request to an AWS service, as `LocalAws.intercept` is given it."""
+
     service: str
     """As in the signature: dynamodb, s3, sqs, sns, events or secretsmanager."""
     method: str
@@ -22,7 +24,7 @@ class AwsRequest:
 
     @cached_property
     def operation(self) -> str:
-        """Such as `TransactWriteItems` or `PutObject`."""
+        """The operation's name, such as `TransactWriteItems` or `PutObject`."""
         if target := self.headers.get("x-amz-target"):
             return target.rpartition(".")[2]
         return str(self._route[0].name)
@@ -59,6 +61,7 @@ class AwsRequest:
         return Reply(status, [("Content-Type", "application/x-amz-json-1.0")], document.encode())
 
     def for_moto(self) -> Any:
+        """The same request as moto's handlers take it."""
         from moto.core.request import Request
 
         return Request.from_primitives(self.method, self.url, self.headers, self.body)

@@ -13,7 +13,7 @@ from sennit_cli.local.aws import local_client
 
 
 class StackRunning(SennitError):
-    """Another stack has the data folder. `model` and `agents` are what it was started with.
+    """Raised when another stack has the data folder. `model` and `agents` are what that was started with.
 
     Its queues, "dead-letters" among them, exist once `url` has answered a request.
     """
@@ -35,7 +35,7 @@ class StackRunning(SennitError):
 def claim(
     data: Path, listen: Callable[[], dict[str, Any]], model: str | None, agents: Path | None
 ) -> Iterator[None]:
-    """Takes the folder, then calls `listen` for the URLs to leave there for others."""
+    """Locks a data folder for one stack, or raises StackRunning. It leaves `listen`'s URLs there for other commands."""
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
     notice = data / "running.json"
     with ExitStack() as held:

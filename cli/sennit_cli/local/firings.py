@@ -9,7 +9,7 @@ from sennit.service.settings import Settings
 
 
 def fire(sqs: Any, work_queue_url: str, settings: Settings, name: str, time: datetime | None = None) -> str:
-    """Returns the id of the run, which exists once a worker has the message. A disabled schedule fires too."""
+    """Fires a schedule, even a disabled one. Returns the id of the run, which exists once a worker has the message."""
     from sennit.service.runs.admission import run_id_for
 
     names = [schedule.name for schedule in settings.schedules]

@@ -16,6 +16,8 @@ _OUTDATED = "The code has changed."
 
 
 class LocalFunction:
+    """One Lambda function and its processes, for the length of a `with` block."""
+
     def __init__(
         self,
         name: str,
@@ -52,7 +54,7 @@ class LocalFunction:
             instance.process.join()
 
     def reload(self) -> None:
-        """Invocations under way finish. Later ones get new processes, of which the first starts now."""
+        """Takes up edited code. Invocations under way finish, and later ones get new processes."""
         with self.changed:
             for instance in self._instances:
                 instance.outdated = True
@@ -62,24 +64,26 @@ class LocalFunction:
             self._instances.append(self._first)
 
     def wait_until_started(self) -> None:
-        """Raises the first process's error, if it could not import the handler."""
+        """Waits until the first process has imported the handler, and raises its error if it could not."""
         with self.changed:
             self.changed.wait_for(lambda: self._first.started or self._first.failure)
             if self._first.failure and not self._first.started:
                 raise self._first.failure
 
     def wait_until_idle(self, seconds: float) -> None:
+        """Waits until no invocation is under way, or for `seconds` at most."""
         with self.changed:
             self.changed.wait_for(lambda: not any(i.invocation for i in self._instances), seconds)
 
     def pids(self) -> list[int]:
+        """The ids of its processes."""
         with self.changed:
             return [instance.process.pid for instance in self._instances]
 
     def invoke(
         self, event: bytes, trace: str | None = None, chunks: SimpleQueue[bytes] | None = None
     ) -> Future[bytes]:
-        """The future fails with FunctionError. It can be cancelled until a process takes it.
+        """Queues an invocation. Its future fails with FunctionError, and can be cancelled until a process takes it.
 
         A streamed reply goes to `chunks`, and the future is done when it has ended.
         """
@@ -93,7 +97,7 @@ class LocalFunction:
         return invocation.result
 
     def take(self, instance: Instance) -> Invocation | None:
-        """Waits for an invocation, or for the end of the instance."""
+        """Waits for the next invocation on behalf of an instance. Returns None if the instance ends first."""
         if instance.outdated:
             instance.end(FunctionError(_OUTDATED))
         self._scale()
@@ -104,6 +108,7 @@ class LocalFunction:
         return None
 
     def retire(self, instance: Instance, failure: FunctionError) -> None:
+        """Forgets an instance whose process has ended, fails its invocation, and starts another if one is needed."""
         self._instances.remove(instance)
         # As on Lambda, a failed start costs one invocation, which also keeps us from starting it for ever.
         if invocation := instance.invocation if instance.started or instance.outdated else self._pop():

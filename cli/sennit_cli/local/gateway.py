@@ -29,11 +29,12 @@ DEFAULT_CALLER = "arn:aws:iam::123456789012:user/local"
 
 
 def forward(request: Exchange, functions: Mapping[str, LocalFunction], settings: Settings) -> Reply:
+    """Answers an HTTP request as API Gateway would, by invoking the function for its route."""
     origins = settings.auth.cors_origins
     if request.command == "OPTIONS" and origins:
         return _preflight(request.headers["Origin"], origins)
     reply = _invoke(request, functions, settings.stage)
-    if any(name == "Vary" for name, _ in reply.headers):  # A function has seen to the origin.
+    if any(name == "Vary" for name, _ in reply.headers):  # The function has set the CORS headers itself.
         return reply
     return replace(reply, headers=[*reply.headers, *cors.gateway_headers(origins).items()])
 

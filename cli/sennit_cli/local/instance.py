@@ -29,15 +29,18 @@ class FunctionError(SennitError):
 
 
 class FunctionTimeout(FunctionError):
-    pass
+    """A function was killed for taking longer than it may."""
 
 
 def new_trace() -> str:
+    """A new X-Ray trace header."""
     return f"Root=1-{int(time.time()):08x}-{secrets.token_hex(12)};Parent={secrets.token_hex(8)};Sampled=1"
 
 
 @dataclass
 class Invocation:
+    """One event for a function, and the future of its reply."""
+
     event: bytes
     trace: str
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
@@ -47,7 +50,7 @@ class Invocation:
 
 
 class Instance:
-    """Its state changes only under the function's condition, `changed`."""
+    """One process of a function. Its state changes only under the function's condition, `changed`."""
 
     def __init__(self, function: "LocalFunction") -> None:
         self.started = False
@@ -68,6 +71,7 @@ class Instance:
         self._allow(INIT_SECONDS)
 
     def end(self, failure: FunctionError) -> None:
+        """Kills the process. An invocation under way fails with `failure`."""
         with self._function.changed:
             self.failure = self.failure or failure
             self.process.kill()

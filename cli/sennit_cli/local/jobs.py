@@ -9,13 +9,15 @@ from sennit_cli.local.aws import REGION, LocalAws
 
 
 class Notification(NamedTuple):
+    """A message that a schedule or trigger sent to its SNS topic."""
+
     topic: str
     subject: str
     message: str
 
 
 def with_local_topics(settings: Settings, account: str) -> Settings:
-    """A topic of another account or region becomes the local one of the same name."""
+    """The settings with each topic's ARN replaced by that of the local topic of the same name."""
     document = settings.model_dump()
     for job in (*document["schedules"], *document["triggers"]):
         if (job["notify"] or "").startswith("arn:"):
@@ -24,7 +26,7 @@ def with_local_topics(settings: Settings, account: str) -> Settings:
 
 
 def create_jobs(aws: LocalAws, settings: Settings, work_queue: str) -> None:
-    """Hold the lock of `aws`."""
+    """Creates the jobs' topics and the triggers' rules. Hold the lock of `aws`."""
     for name in _topics(settings):
         aws.backend("sns").create_topic(name)
     for trigger in settings.triggers:
@@ -44,6 +46,7 @@ def create_jobs(aws: LocalAws, settings: Settings, work_queue: str) -> None:
 
 
 def take_notifications(aws: LocalAws, settings: Settings) -> list[Notification]:
+    """What the jobs' topics have been sent since the last call."""
     taken = []
     with aws.lock:
         for name in _topics(settings):

@@ -17,6 +17,8 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Reply:
+    """An HTTP response."""
+
     status: int
     headers: Sequence[tuple[str, str]] = ()
     body: bytes = b""
@@ -55,7 +57,7 @@ class Exchange(BaseHTTPRequestHandler):
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _serve
 
     def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
-        """For what the base class refuses. It answers in HTML, and calls an unknown method its own fault."""
+        """Refuses a malformed request with a problem document. The base class would send HTML, and 501 for a method."""
         status = HTTPStatus.METHOD_NOT_ALLOWED if code == HTTPStatus.NOT_IMPLEMENTED else HTTPStatus(code)
         refusal = problem(status, message or status.description)
         self._send(Reply(status, [*refusal.headers, ("Connection", "close")], refusal.body))
@@ -135,11 +137,13 @@ class Exchange(BaseHTTPRequestHandler):
             self.wfile.write(reply.body)
 
     def log_message(self, format: str, *args: Any) -> None:
-        pass
+        """Logs nothing, where the base class prints each request."""
 
 
 class LoopbackServer(socketserver.ThreadingTCPServer):
-    """Serves from the moment it is made. When `answer` returns None, the connection closes without a reply.
+    """An HTTP server on 127.0.0.1 that passes each request to `answer`, from the moment it is made.
+
+    When `answer` returns None, the connection closes without a reply.
 
     `reads_chunks` picks the requests whose body `answer` takes from `chunks()` while it is still being sent.
     `origins` are those of the web pages that may call, besides its own.
@@ -171,6 +175,7 @@ class LoopbackServer(socketserver.ThreadingTCPServer):
         self._thread.start()
 
     def close(self) -> None:
+        """Stops serving, and breaks the open connections."""
         self._open = False
         with suppress(OSError):
             socket.create_connection(("127.0.0.1", self.port)).close()  # Wakes the accepting thread.
@@ -185,13 +190,16 @@ class LoopbackServer(socketserver.ThreadingTCPServer):
             self.handle_request()
 
     def process_request(self, request: Any, client_address: Any) -> None:
+        """Serves a connection, and remembers it for `close`."""
         self._connections.add(request)
         super().process_request(request, client_address)
 
     def shutdown_request(self, request: Any) -> None:
+        """Closes a connection, and forgets it."""
         self._connections.discard(request)
         super().shutdown_request(request)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
+        """Prints a handler's error, unless it is only a broken connection."""
         if not isinstance(sys.exception(), OSError):  # Clients go away, and functions get killed.
             super().handle_error(request, client_address)

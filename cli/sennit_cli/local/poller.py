@@ -14,7 +14,7 @@ from sennit_cli.local.function import MAX_PROCESSES, LocalFunction
 
 
 class Poller:
-    """Runs until `aws` stops."""
+    """Takes one queue's messages to one function until `aws` stops, and deletes those that succeed."""
 
     def __init__(
         self,
@@ -32,6 +32,7 @@ class Poller:
         self._room = threading.Semaphore(MAX_PROCESSES)
 
     def start(self) -> None:
+        """Starts polling in a thread."""
         threading.Thread(target=self._poll, daemon=True).start()
 
     def _poll(self) -> None:

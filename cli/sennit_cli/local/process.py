@@ -9,7 +9,7 @@ from pathlib import Path
 # The shell becomes the command, and leaves a watcher in their process group. When our end of stdin closes, as it
 # does even if we are killed, the watcher kills the group. A thread could not do that for a frozen process.
 # botocore puts AWS_EXECUTION_ENV in its User-Agent, which lets `AwsRequest.pid` name the sender.
-_LEASH = """
+_KILL_WITH_PARENT = """
 exec 3<&0
 { read -r _ <&3; kill -KILL 0; } >/dev/null 2>&1 &
 export AWS_EXECUTION_ENV="AWS_Lambda_local_pid-$$"
@@ -18,6 +18,8 @@ exec "$@" </dev/null 3<&-
 
 
 class Process:
+    """A running command. `on_line` gets each line of its output, and `on_exit` its exit status."""
+
     def __init__(
         self,
         command: list[str],
@@ -29,7 +31,7 @@ class Process:
     ) -> None:
         self.last_lines: deque[str] = deque(maxlen=20)
         self._child = subprocess.Popen(
-            ["/bin/sh", "-c", _LEASH, "sh", *command],
+            ["/bin/sh", "-c", _KILL_WITH_PARENT, "sh", *command],
             cwd=folder,
             env=environment,
             stdin=subprocess.PIPE,
@@ -46,9 +48,11 @@ class Process:
         self._waiter.start()
 
     def kill(self) -> None:
+        """Kills the process, and with it those that it started."""
         self._child.kill()
 
     def join(self) -> None:
+        """Waits until the process has ended and `on_exit` has returned."""
         self._waiter.join()
 
     def _read(self, on_line: Callable[[str], None]) -> None:

@@ -13,7 +13,10 @@ _UNFINISHED = ("queued", "running", "interrupted")
 
 
 class RunModels:
-    """A run is foreign if it is unfinished, and began offline while this stack is not, or the reverse."""
+    """Keeps track of the model that each run began with.
+
+    A run is called foreign if it is unfinished and began offline while this stack has a real model, or the reverse.
+    """
 
     def __init__(self, model: str | None) -> None:
         self._model = model
@@ -24,6 +27,7 @@ class RunModels:
         """The foreign runs that a stack of their own kind would have gone on with."""
 
     def load(self, database: sqlite3.Connection) -> None:
+        """Finds the foreign runs, and the sessions with sample data, in the data file."""
         database.execute("DELETE FROM run_models WHERE pk NOT IN (SELECT pk FROM items)")
         if self._model:
             marked = "SELECT DISTINCT pk FROM items WHERE instr(item, ?)"
@@ -39,7 +43,7 @@ class RunModels:
                     self.stalled.append(pk.removeprefix("run#"))
 
     def save(self, database: sqlite3.Connection, pk: str, item: dict[str, Any], *, is_new: bool) -> None:
-        """Raises if the write would give a foreign run to a process, by whatever route it came."""
+        """Records a write to a run's item. Raises if the write would start a foreign run."""
         run_id, status = pk.removeprefix("run#"), item.get("status", {}).get("S")
         if is_new:
             database.execute("REPLACE INTO run_models VALUES (?, ?)", [pk, self._model])
@@ -49,6 +53,7 @@ class RunModels:
             raise SennitError(refusal)
 
     def refusal(self, run_id: str) -> str | None:
+        """Why this stack cannot go on with a run, or None if it can."""
         if run_id not in self._foreign:
             return None
         model = self._foreign[run_id]

@@ -116,6 +116,7 @@ class LocalStack:
             function.wait_until_started()
 
     def client(self, service: str) -> Any:
+        """A botocore client of one of the stack's AWS services, such as "dynamodb"."""
         return self.aws.client(service)
 
     def fire(self, name: str, time: datetime | None = None) -> str:
@@ -127,9 +128,11 @@ class LocalStack:
         return take_notifications(self.aws, self.settings)
 
     def environment(self, function_name: str) -> dict[str, str]:
+        """The environment variables of a function, such as "worker"."""
         return dict(self._functions[function_name].environment)
 
     def processes(self, function_name: str) -> list[int]:
+        """The ids of a function's processes."""
         return self._functions[function_name].pids()
 
     def _listen(self, parts: ExitStack) -> dict[str, Any]:
@@ -171,7 +174,7 @@ class LocalStack:
         resources = self._resources
         log = parts.enter_context(collect_logs(self.logs, self.log_file))
         variables = self._variables(parts)
-        # The functions import while moto does. The lock holds their first calls until there is something to call.
+        # The functions start while moto loads. The lock holds their first calls back until the resources exist.
         with self.aws.lock:
             for name, function in layout.FUNCTIONS.items():
                 if not self._workers and name != "api":
@@ -205,7 +208,7 @@ class LocalStack:
     def _poll(self) -> None:
         for name, function in layout.FUNCTIONS.items():
             if function.queue:
-                # A foreign run that its session wakes is woken again, by its watch, in a stack of its kind.
+                # Work for a run that began with the other kind of model can be dropped: its watch sends it again.
                 drops = self.run_models.is_foreign if function.queue == "work" else lambda body: False
                 Poller(
                     self.aws,

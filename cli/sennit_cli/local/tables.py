@@ -35,6 +35,7 @@ class Order:
             self.replace(None, item)
 
     def replace(self, old: Any, new: Any) -> None:
+        """Follows a write. `old` is None for a new item, and `new` for a deleted one."""
         if self._holds(old):
             rows = self._rows[old.attrs[self._partition]]
             del rows[bisect_left(rows, self._place(old.attrs), key=itemgetter(0))]
@@ -85,23 +86,28 @@ class Tables(DynamoDBBackend):
         self._is_writing = False
 
     def put_item(self, table_name: str, item_attrs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        """moto's PutItem, on a copy of the one item."""
         with self._writing([(table_name, item_attrs)]):
             return super().put_item(table_name, item_attrs, *args, **kwargs)
 
     def update_item(self, table_name: str, key: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        """moto's UpdateItem, on a copy of the one item."""
         with self._writing([(table_name, key)]):
             return super().update_item(table_name, key, *args, **kwargs)
 
     def delete_item(self, table_name: str, key: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        """moto's DeleteItem, on a copy of the one item."""
         with self._writing([(table_name, key)]):
             return super().delete_item(table_name, key, *args, **kwargs)
 
     def transact_write_items(self, transact_items: list[dict[str, Any]]) -> None:
+        """moto's TransactWriteItems, on copies of the items that it names."""
         writes = [write for entry in transact_items for write in entry.values()]
         with self._writing([(write["TableName"], write.get("Key") or write["Item"]) for write in writes]):
             super().transact_write_items(transact_items)
 
     def query(self, table_name: str, *args: Any, **kwargs: Any) -> Any:
+        """moto's Query, on the items of one page only."""
         table, index = self.get_table(table_name), kwargs.get("index_name")
         if index and not any(i.name == index and len(i.schema) <= 2 for i in table.all_indexes()):
             return super().query(table_name, *args, **kwargs)

@@ -13,7 +13,7 @@ LOG_FILE_LIMIT = 10_000_000
 
 @contextmanager
 def collect_logs(lines: list[str], file: Path | None) -> Iterator[Callable[[str], None]]:
-    """Yields the function that takes a line."""
+    """Yields a function that adds a log line to `lines` and to `file`."""
     if file is None:
         yield lines.append
         return

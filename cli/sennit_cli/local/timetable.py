@@ -10,13 +10,18 @@ from sennit.service.settings.jobs import Schedule
 
 
 class Timetable:
+    """The next firing of each enabled schedule."""
+
     def __init__(self, schedules: list[Schedule], now: datetime) -> None:
         self._schedules = {schedule.name: schedule for schedule in schedules if schedule.enabled}
         self.next = {name: _next_time(schedule, now) for name, schedule in self._schedules.items()}
         """None for a schedule that will never fire again."""
 
     def due(self, now: datetime) -> dict[str, datetime]:
-        """Each firing is given once. A laptop that slept through several gets only the first."""
+        """The schedules that are due, with their times, each once.
+
+        After a long sleep only the first missed one is given.
+        """
         due = {name: time for name, time in self.next.items() if time and time <= now}
         self.next |= {name: _next_time(self._schedules[name], now) for name in due}
         return due

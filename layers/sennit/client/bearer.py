@@ -9,6 +9,8 @@ from sennit.errors import SennitError
 
 
 class Bearer:
+    """Signs a request in with a JWT: a fixed one, or what a function returns at that moment."""
+
     advice = "The token must be current, and have the issuer and audience that [auth] in sennit.toml names."
 
     def __init__(self, token: str | Callable[[], str]) -> None:

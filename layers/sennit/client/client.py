@@ -31,7 +31,9 @@ POLL_SECONDS = 0.5
 
 
 class Client:
-    """A call that fails in passing is repeated after each of `pauses`, in seconds, and still takes effect once.
+    """A client of a Sennit service's HTTP API. It starts and follows runs, and reads sessions.
+
+    A call that fails for a passing reason is repeated after each of `pauses`, in seconds, and still takes effect once.
 
     `key` is a call's Idempotency-Key. Give your own if you may repeat the call yourself.
     """
@@ -65,7 +67,7 @@ class Client:
     def for_stack(
         cls, name: str, *, region: str | None = None, boto_session: Any = None, **options: Any
     ) -> Self:
-        """Finds the URL in the outputs of a stack, such as "sennit-prod". `options` are the constructor's."""
+        """A client of a deployed stack, such as "sennit-prod". `options` are the constructor's."""
         from sennit.client.account import Stack, default_session
 
         session = boto_session or default_session()
@@ -79,6 +81,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Closes its connections. A `with` block does this for you."""
         self._transport.http.close()
 
     def run(
@@ -118,6 +121,7 @@ class Client:
         )
 
     def events(self, run_id: str) -> RunStream:
+        """The events of a run that has been started, from its first."""
         return RunStream(self._transport, run_id=run_id)
 
     def resume(
@@ -129,34 +133,38 @@ class Client:
         return self._submit(f"{run_path(run_id)}/resume", request, background)
 
     def cancel(self, run_id: str) -> Document:
-        """The run that is returned may still be on its way to a safe point."""
+        """Asks a run to stop, and returns it. It may still be running, until a tool under way has finished."""
         return self._transport.call("POST", f"{run_path(run_id)}/cancel")
 
     def get_run(self, run_id: str) -> Document:
+        """A run as it is now."""
         return self._transport.call("GET", run_path(run_id))
 
     def wait(self, run: Document) -> Document:
-        """The run, once it has ended or is interrupted."""
+        """Waits until a run has ended or is interrupted, and returns it."""
         while run["status"] in ("queued", "running"):
             time.sleep(POLL_SECONDS)
             run = self.get_run(run["id"])
         return run
 
     def agents(self) -> list[Document]:
+        """The agents that the service offers."""
         return list(self._transport.call("GET", "/v1/agents")["items"])
 
     def usage(self) -> Document:
+        """Who the API takes you for, and how much of your budget you have used."""
         return self._transport.call("GET", "/v1/usage")
 
     def runs(self, *, session_id: str | None = None, caller: str | None = None) -> Iterator[Document]:
-        """Newest first. Only operators may name another `caller`, or "*" for everybody."""
+        """Your runs, newest first. Only operators may name another `caller`, or "*" for everybody."""
         return self._items("/v1/runs", session_id=session_id, caller=caller)
 
     def sessions(self, *, caller: str | None = None) -> Iterator[Document]:
-        """The most recently used first."""
+        """Your sessions, the most recently used first."""
         return self._items("/v1/sessions", caller=caller)
 
     def get_session(self, session_id: str, *, caller: str | None = None) -> Document:
+        """A session's details, without its messages."""
         return self._transport.call("GET", _session_path(session_id), query={"caller": caller})
 
     def messages(self, session_id: str, *, start: int = 0, caller: str | None = None) -> Iterator[Document]:
@@ -166,6 +174,7 @@ class Client:
         )
 
     def delete_session(self, session_id: str, *, caller: str | None = None) -> None:
+        """Deletes a session with its messages and runs, for good."""
         self._transport.send("DELETE", _session_path(session_id), query={"caller": caller})
 
     def relay(

@@ -14,11 +14,15 @@ from sennit.sse import read_events, read_lines
 
 
 def run_path(run_id: str) -> str:
+    """The path of a run in the API."""
     return f"/v1/runs/{segment(run_id)}"
 
 
 class RunStream:
-    """Iterating ends when the run does, or is interrupted. Iterating again goes on after the last event seen."""
+    """A run's AG-UI events, to iterate over. It reconnects when a connection breaks.
+
+    Iterating ends when the run does, or is interrupted. Iterating again goes on after the last event seen.
+    """
 
     run: Document
     """The run as it was when iterating ended."""

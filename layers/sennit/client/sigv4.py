@@ -14,6 +14,8 @@ _SIGNED = ("Content-Type", "Idempotency-Key", "Sennit-User")
 
 
 class SigV4:
+    """Signs a request to API Gateway with the AWS credentials of a session."""
+
     advice = (
         "Your AWS credentials must be current, and have the policy in the stack's CallerPolicyArn output. "
         + SIGN_IN

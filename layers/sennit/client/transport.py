@@ -32,6 +32,8 @@ class ApiError(SennitError):
 
 
 class SignIn(Protocol):
+    """Adds the caller's credentials to a request."""
+
     advice: str
     """What to check after a 401 or 403."""
 
@@ -39,7 +41,10 @@ class SignIn(Protocol):
 
 
 def checked_host(url: str) -> str:
-    """The URL is read by the parser that will connect to it, so the two cannot disagree."""
+    """The host of the API's URL. Raises if the URL is malformed, or would send credentials unencrypted.
+
+    The URL is read by the parser that will connect to it, so the two cannot disagree.
+    """
     try:
         parts = parse_url(url)
     except ValueError:
@@ -52,6 +57,7 @@ def checked_host(url: str) -> str:
 
 
 def is_loopback(host: str) -> bool:
+    """Whether a host is this machine."""
     try:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
@@ -59,12 +65,15 @@ def is_loopback(host: str) -> bool:
 
 
 def segment(name: str) -> str:
+    """An id, escaped to be one segment of a path."""
     if name in ("", ".", ".."):  # Escaped or not, these would lead to another route.
         raise SennitError(f"{name!r} is not an id.")
     return quote(name, safe="", errors="replace")
 
 
 class Transport:
+    """The connection to one API. It signs requests in, and repeats those that fail for a passing reason."""
+
     def __init__(
         self, url: str, headers: Mapping[str, str], pauses: Sequence[float], sign_in: SignIn | None
     ) -> None:
@@ -78,12 +87,13 @@ class Transport:
         self.http.trust_env = not is_loopback(checked_host(url))
 
     def call(self, method: str, path: str, **request: Any) -> Document:
+        """Sends a request as `send` does, and returns the reply's JSON."""
         return _document(self.send(method, path, **request))
 
     def send(
         self, method: str, path: str, query: Mapping[str, Any] | None = None, **request: Any
     ) -> requests.Response:
-        """Returns a successful reply. The request must be safe to repeat."""
+        """Sends a request, which must be safe to repeat, and returns a successful reply or raises."""
         given = {name: value for name, value in (query or {}).items() if value is not None}
         failure: SennitError
         for pause in (*self.pauses, None):
@@ -119,6 +129,7 @@ class Transport:
         headers: Mapping[str, str],
         body: bytes,
     ) -> requests.Response:
+        """Sends a request once, and returns the reply with its body unread."""
         plain = {**headers, "Accept-Encoding": "identity"}  # A compressor would hold events back.
         response = self._once(method, path, query, headers=plain, data=body, stream=True)
         if response.status_code in (401, 403):

@@ -1,4 +1,4 @@
-// The public HTTP API, and nothing else.
+// Calls the public HTTP API, and follows a run's event stream.
 
 import { parse } from "./exact.js";
 import { send } from "./requests.js";

@@ -21,7 +21,7 @@ export class Conversation {
     if (id) this.thread.draw(0, [el("p.muted", {}, "Loading…")]);
   }
 
-  /** What its draft is kept under. */
+  /** The key under which its unsent message is kept. */
   get key() {
     return this.isNew ? "" : JSON.stringify([this.id, this.caller]);
   }
@@ -47,7 +47,7 @@ export class Conversation {
     return `Stopping: ${wait}. Nothing more will start.`;
   }
 
-  /** Has `keepUp` look again. */
+  /** Makes `keepUp` read the session again. */
   nudge() {
     this.nudged?.();
   }
