@@ -64,7 +64,7 @@ class RunModels:
         )
 
     def session_refusal(self, body: bytes, exists: Callable[[str], bool]) -> str | None:
-        """For a request that would have a real model go on from sample data. `exists` takes a session's key."""
+        """Why a request may not take sample data to a real model, or None. `exists` takes a session's key."""
         try:
             request = json.loads(body) if self._sampled else {}
             session_id = request.get("session_id") or request.get("threadId")
