@@ -9,14 +9,14 @@ from sennit.service import layout
 
 def add_routes(root: apigateway.IResource, functions: dict[str, lambda_.Function]) -> None:
     for name, spec in layout.FUNCTIONS.items():
-        for method, path in spec.streams:
+        for route in spec.streams:
             integration = apigateway.LambdaIntegration(
                 functions[name],
                 allow_test_invoke=False,
                 response_transfer_mode=apigateway.ResponseTransferMode.STREAM,
                 timeout=Duration.seconds(spec.timeout_seconds),
             )
-            root.resource_for_path(path).add_method(method, integration)
+            root.resource_for_path(route.path).add_method(route.method, integration)
     _add_the_rest(root.resource_for_path("/v1"), functions["api"])
 
 

@@ -70,10 +70,9 @@ def _route(request: Exchange) -> tuple[str, str, dict[str, str]]:
     """The function's name, the resource, and its path parameters."""
     path = request.path.partition("?")[0]
     for name, function in layout.FUNCTIONS.items():
-        for method, resource in function.streams:
-            found = re.fullmatch(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", resource) + "/?", path)
-            if found and method == request.command:
-                return name, resource, found.groupdict()
+        for route in function.streams:
+            if (parameters := route.match(request.command, path)) is not None:
+                return name, route.path, parameters
     return "api", "/{proxy+}", {"proxy": path[1:]}
 
 

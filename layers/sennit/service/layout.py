@@ -1,5 +1,6 @@
 """The functions, queues and table that the service needs. The CDK stack and the local stack both build these."""
 
+import re
 from dataclasses import dataclass
 
 from sennit.service.settings import Settings
@@ -37,6 +38,33 @@ class Queue:
 
 
 @dataclass(frozen=True)
+class StreamRoute:
+    """A route that answers with server-sent events. The gateways, the function and OpenAPI all read it here."""
+
+    method: str
+    path: str
+    operation_id: str
+    summary: str
+    body: str | None = None
+    """The name of its request's schema, if that is not the one of `POST /v1/runs`."""
+
+    def match(self, method: str, path: str) -> dict[str, str] | None:
+        """The path's parameters, still percent-encoded, or None if the request is for another route."""
+        found = re.fullmatch(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", self.path) + "/?", path)
+        return found.groupdict() if found and method == self.method else None
+
+
+STREAM_ROUTES = (
+    StreamRoute(
+        "POST", "/v1/agents/{name}/ag-ui", "run_ag_ui", "Run an agent for an AG-UI front end", "RunAgentInput"
+    ),
+    StreamRoute("POST", "/v1/runs/stream", "stream_run", "Start a run, and stream its events"),
+    StreamRoute("GET", "/v1/runs/{run_id}/events", "follow_run", "Stream a run's events"),
+)
+"""Each is served by the function in http/routes/streams.py that is named as its `operation_id`."""
+
+
+@dataclass(frozen=True)
 class Function:
     handler: str
     timeout_seconds: int
@@ -46,8 +74,8 @@ class Function:
     queue: str | None = None
     """The queue that feeds it, with ReportBatchItemFailures."""
     batch_size: int = 1
-    streams: tuple[tuple[str, str], ...] = ()
-    """The methods and paths that it answers in API Gateway's STREAM mode."""
+    streams: tuple[StreamRoute, ...] = ()
+    """The routes that it answers in API Gateway's STREAM mode."""
 
 
 QUEUES = {
@@ -58,17 +86,7 @@ QUEUES = {
 FUNCTIONS = {
     "api": Function("handlers.api.handler", timeout_seconds=29, memory_mb=1024),
     "worker": Function("handlers.worker.handler", 900, 1024, runs_agents=True, queue="work"),
-    "stream": Function(
-        "handlers.stream.handler",
-        timeout_seconds=900,
-        memory_mb=1024,
-        runs_agents=True,
-        streams=(
-            ("POST", "/v1/runs/stream"),
-            ("GET", "/v1/runs/{run_id}/events"),
-            ("POST", "/v1/agents/{name}/ag-ui"),
-        ),
-    ),
+    "stream": Function("handlers.stream.handler", 900, 1024, runs_agents=True, streams=STREAM_ROUTES),
     "watch": Function("handlers.watch.handler", 14, 512, queue="watch", batch_size=10),
 }
 

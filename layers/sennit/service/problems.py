@@ -28,6 +28,11 @@ def not_found(kind: str) -> Problem:
     return Problem(404, f"You have no such {kind}.")
 
 
+def no_such_route() -> Problem:
+    """The answer to a method and path that nothing serves."""
+    return Problem(404, "There is no such route. GET /v1/openapi.json lists them.")
+
+
 def as_problem(error: Exception) -> Problem:
     """Anything unforeseen is logged, and the caller learns only its type."""
     if isinstance(error, Problem):

@@ -1,15 +1,16 @@
-"""These routes do not need Powertools' resolver, which cannot stream and is slow to import."""
+"""The routes that stream events. They do without Powertools' resolver, which cannot stream and is slow to import."""
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import unquote
 
 from sennit.messages import dumps
 from sennit.service.http import cors
-from sennit.service.http.callers import caller_of
-from sennit.service.problems import MEDIA_TYPE, Problem, as_problem
+from sennit.service.http.callers import Caller, caller_of
+from sennit.service.layout import STREAM_ROUTES, StreamRoute
+from sennit.service.problems import MEDIA_TYPE, Problem, as_problem, no_such_route
 from sennit.service.protocols import ag_ui, sse
 from sennit.service.protocols.ag_ui_requests import RunAgentInput
 from sennit.service.runs.admission import admit
@@ -27,9 +28,12 @@ from sennit.service.runs.requests import (
 )
 from sennit.service.store.deployment import deployment
 from sennit.service.store.events import Position
-from sennit.service.store.records import LIVE
+from sennit.service.store.records import LIVE, Run
 
 _CLOSING_SECONDS = 1
+
+Opened = tuple[Reader, Lease | None, RunAgentInput | None]
+"""The reader of a run's events, the lease if this function is to do the run, and the request if it is AG-UI's."""
 
 
 def handler(event: dict[str, Any], context: Any) -> Iterator[bytes]:
@@ -61,25 +65,46 @@ def handler(event: dict[str, Any], context: Any) -> Iterator[bytes]:
             raise SystemExit  # The runtime ends the reply first.
 
 
-def _route(event: dict[str, Any]) -> tuple[Reader, Lease | None, RunAgentInput | None]:
+def _route(event: dict[str, Any]) -> Opened:
     caller, path = caller_of(event), split_path(event["path"])[1]
     check_query(event, [])
-    route = f"{event['httpMethod']} {path.rstrip('/')}"
-    if found := re.fullmatch(r"POST /v1/agents/([^/]+)/ag-ui", route):
-        thread = parse(RunAgentInput, read_json(event))
-        return *ag_ui.begin(caller.id, unquote(found[1]), thread), thread
+    for route, serve in _ROUTES.items():
+        if (parameters := route.match(event["httpMethod"], path)) is not None:
+            return serve(event, caller, **{name: unquote(value) for name, value in parameters.items()})
+    raise no_such_route()
+
+
+def run_ag_ui(event: dict[str, Any], caller: Caller, name: str) -> Opened:
+    """Starts or resumes the run that an AG-UI front end asks for."""
+    thread = parse(RunAgentInput, read_json(event))
+    return *ag_ui.begin(caller.id, name, thread), thread
+
+
+def stream_run(event: dict[str, Any], caller: Caller) -> Opened:
+    """Starts a run, in this function if its session is free."""
     after = _last_event_id(event)
-    if route == "POST /v1/runs/stream":
-        request = parse(RunRequest, read_json(event))
-        if request.background:
-            raise Problem(422, "background: a stream cannot answer at once. Send this to POST /v1/runs.")
-        run, lease = admit(caller.id, request, idempotency_key(event), hold=True)
-    elif found := re.fullmatch(r"GET /v1/runs/([^/]+)/events", route):
-        run, lease = caller.visible_run(found[1]), None
-    else:
-        raise Problem(404, "There is no such route. GET /v1/openapi.json lists them.")
+    request = parse(RunRequest, read_json(event))
+    if request.background:
+        raise Problem(422, "background: a stream cannot answer at once. Send this to POST /v1/runs.")
+    run, lease = admit(caller.id, request, idempotency_key(event), hold=True)
+    return _reader(run, (0, 0) if lease else after), lease, None
+
+
+def follow_run(event: dict[str, Any], caller: Caller, run_id: str) -> Opened:
+    """Reads the events of a run that exists."""
+    after = _last_event_id(event)
+    return _reader(caller.visible_run(run_id), after), None, None
+
+
+_ROUTES: dict[StreamRoute, Callable[..., Opened]] = {
+    route: globals()[route.operation_id] for route in STREAM_ROUTES
+}
+
+
+def _reader(run: Run, after: Position) -> Reader:
+    """An id from a leg that the run never had belongs to another run, so the reader starts at the beginning."""
     is_foreign = after[0] > run.epoch + (run.status not in LIVE)
-    return Reader(run, (0, 0) if lease or is_foreign else after), lease, None
+    return Reader(run, (0, 0) if is_foreign else after)
 
 
 def _last_event_id(event: dict[str, Any]) -> Position:
