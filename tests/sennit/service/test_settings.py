@@ -33,7 +33,8 @@ def test_the_docs_list_every_key_with_its_default():
         exclude={"stage"}, exclude_none=True
     )
     unset = re.findall(r"^\| `([\w.]+)` \| none \|", PAGE, re.MULTILINE)
-    assert unset == ["auth.issuer", "alarms.notify", *(f"vpc.{key}" for key in Vpc.model_fields)]
+    api = [f"api.{key}" for key in ("routes", "domain", "certificate", "web_acl")]
+    assert unset == [*api, "auth.issuer", "alarms.notify", *(f"vpc.{key}" for key in Vpc.model_fields)]
 
 
 def test_a_stage_overrides_the_top_key_by_key(load):

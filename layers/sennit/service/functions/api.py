@@ -6,5 +6,9 @@ from sennit.service.store.deployment import deployment
 
 catalog.describe()  # A broken agents.py fails the cold start, with its traceback in the log.
 deployment().connect()
+if deployment().settings.api.routes:
+    from sennit.service.http.own_routes import add_own_routes
+
+    add_own_routes()
 
 __all__ = ["handler"]

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from aws_lambda_powertools.event_handler import APIGatewayRestResolver, Response
-from aws_lambda_powertools.event_handler.exceptions import NotFoundError
+from aws_lambda_powertools.event_handler.exceptions import NotFoundError, ServiceError
 from aws_lambda_powertools.event_handler.middlewares import NextMiddleware
 from aws_lambda_powertools.event_handler.openapi.exceptions import RequestValidationError
 
@@ -17,10 +17,13 @@ from sennit.service.http.callers import caller_of
 from sennit.service.http.replies import caller, described, reply
 from sennit.service.http.routes import runs, sessions
 from sennit.service.http.security import add_security
-from sennit.service.problems import Problem, as_problem
+from sennit.service.problems import Problem, as_problem, no_such_route
 from sennit.service.runs.requests import check_query, header, invalid, read_json, split_path
 from sennit.service.store import budget
 from sennit.service.store.deployment import deployment
+
+OWN_ROUTES = "/v1/app"
+"""Where a project's own routes are. Sennit puts none here, so an upgrade cannot collide with them."""
 
 app = APIGatewayRestResolver(enable_validation=True)
 app.include_router(runs.router)
@@ -73,9 +76,13 @@ def openapi() -> dict[str, Any]:
 
 def refuse(error: Exception) -> Response[Any]:
     if isinstance(error, RequestValidationError):
-        error = invalid(error.errors())
-    elif isinstance(error, NotFoundError):
-        error = Problem(404, "There is no such route. GET /v1/openapi.json lists them.")
+        # Powertools raises this also for a reply that does not fit its annotation, which is not the caller's fault.
+        if not any(mistake["loc"][:1] == ("response",) for mistake in error.errors()):
+            error = invalid(error.errors())
+    elif isinstance(error, NotFoundError) and error.msg == NotFoundError().msg:
+        error = no_such_route()
+    elif isinstance(error, ServiceError):  # Powertools' own kind, which a project's route may raise.
+        error = Problem(error.status_code, str(error.msg))
     problem = as_problem(error)
     return reply(problem.document(), problem.status, problem.headers)
 
@@ -94,7 +101,7 @@ def _resolve(event: dict[str, Any], context: Any) -> dict[str, Any]:
     try:
         caller_of(event)
         event = {**event, "path": _path(event)}
-        if event["httpMethod"] == "POST" and event.get("body"):
+        if event["httpMethod"] in ("POST", "PUT", "PATCH") and event.get("body"):
             # Bounded and parsed here first. It is JSON whatever its header says: curl's default says "form".
             event |= {"body": dumps(read_json(event)), "isBase64Encoded": False}
             for name, value in (("headers", "application/json"), ("multiValueHeaders", ["application/json"])):
@@ -112,4 +119,11 @@ def _resolve(event: dict[str, Any], context: Any) -> dict[str, Any]:
 
 def _path(event: dict[str, Any]) -> str:
     """Without a custom domain's base path, and with the punctuation of session ids unescaped."""
-    return "/".join(quote(unquote(part), safe=":@") for part in split_path(event["path"])[1].split("/"))
+    path = split_path(event["path"])[1]
+    parts = [unquote(part) for part in path.split("/")]
+    if not path.startswith(f"{OWN_ROUTES}/"):
+        return "/".join(quote(part, safe=":@") for part in parts)
+    # Powertools does not decode, and a project's route must check the same value that it then gets.
+    if any("/" in part for part in parts):
+        raise no_such_route()
+    return "/".join(parts)

@@ -23,7 +23,7 @@ from sennit.service.settings.auth import Auth
 from sennit.service.settings.env import Env
 from sennit.service.settings.jobs import Job, Schedule, Trigger
 from sennit.service.settings.local import Local
-from sennit.service.settings.stack import Alarms, Functions, Vpc
+from sennit.service.settings.stack import Alarms, Api, Functions, Vpc
 from sennit.service.settings.types import Count, ModelName, Name, Stage, Table, Variable
 
 DEFAULT_STAGE = "dev"
@@ -71,6 +71,7 @@ class Settings(Table):
     env: Env = {}
     limits: Limits = Field(default_factory=Limits)
     functions: Functions = Field(default_factory=Functions)
+    api: Api = Field(default_factory=Api)
     auth: Auth = Field(default_factory=Auth)
     alarms: Alarms = Field(default_factory=Alarms)
     vpc: Vpc | None = None

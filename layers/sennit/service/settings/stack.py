@@ -1,17 +1,65 @@
-"""The tables of sennit.toml that only the CDK stack reads."""
+"""The tables of sennit.toml that shape the CDK stack."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from sennit.service.settings.types import Recipient, Table, matching
 
 _ID = "([0-9a-f]{8}|[0-9a-f]{17})"
 Subnet = Annotated[str, matching(f"subnet-{_ID}", "a subnet's id, as in subnet-0123456789abcdef0")]
 SecurityGroup = Annotated[str, matching(f"sg-{_ID}", "a security group's id, as in sg-0123456789abcdef0")]
+Domain = Annotated[
+    str,
+    matching(
+        r"(?=.{1,253}$)([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\.)+[a-z][a-z0-9-]{1,62}",
+        "a host name in lower case, as in agents.example.com: no https://, port or path",
+    ),
+]
+_PLACE = "[a-z0-9-]+:[0-9]{12}"
+Certificate = Annotated[
+    str, matching(rf"arn:aws[a-z-]*:acm:{_PLACE}:certificate/[\w-]+", "the ARN of a certificate in ACM")
+]
+WebAcl = Annotated[
+    str,
+    matching(
+        rf"arn:aws[a-z-]*:wafv2:{_PLACE}:regional/webacl/[\w-]+/[\w-]+",
+        "the ARN of a regional web ACL in AWS WAF, not of one for CloudFront",
+    ),
+]
+Module = Annotated[
+    str,
+    matching(r"(?!.*\.py$)[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", 'a module\'s name, as in "routes" for routes.py'),
+]
+
+
+class Api(Table):
+    """`[api]`: what is added to the API, or put in front of it."""
+
+    routes: Module | None = None
+    """The module in `lambda_src` whose `router` has routes of your own."""
+    domain: Domain | None = None
+    """A name of your own for the API."""
+    certificate: Certificate | None = None
+    """The ARN of the domain's certificate, in the stack's region."""
+    web_acl: WebAcl | None = None
+    """The ARN of a web ACL that inspects each request."""
+    access_logs: bool = False
+    """Whether API Gateway logs each request. It can only if the account has a logging role in the region."""
+    logging_role: bool = False
+    """Whether to set that role, in place of any that the account has."""
+
+    @model_validator(mode="after")
+    def _domain_has_a_certificate(self) -> Self:
+        """A certificate alone is no mistake: stages may inherit a wildcard one, and only some have a domain."""
+        if self.domain and not self.certificate:
+            raise ValueError("domain needs certificate, the ARN of its certificate in ACM")
+        return self
 
 
 class Alarms(Table):
+    """`[alarms]`: where the stage's alarms go."""
+
     notify: Recipient | None = None
     """Who hears of alarms: an email address, or the ARN of an SNS topic in the stack's region.
 
