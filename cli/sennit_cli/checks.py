@@ -45,6 +45,11 @@ def run_checks(project: Path, settings: Settings) -> Iterator[dict[str, str]]:
         **{f"model {name}": partial(_model, project, name) for name in models},
         **{f"lifecycle {name}": partial(_lifecycle, name) for name in models if name.startswith("bedrock:")},
         **{f"secret {name}": partial(_secret, settings, name) for name in settings.secrets},
+        **(
+            {"logging role": _logging_role}
+            if settings.api.access_logs and not settings.api.logging_role
+            else {}
+        ),
         "API": partial(_api, settings),
     }
     for name, check in in_account.items():
@@ -129,6 +134,17 @@ def _concurrency(workers: int) -> str:
         raise Caution(f"{found} Each open stream and waiting caller takes one too. For real use, ask {more}.")
     roomy = min(quota // 2, 1000)
     return f"{found} Raise it, up to {roomy}, if runs wait for a worker." if workers < roomy else found
+
+
+def _logging_role() -> str:
+    with _for_advice("apigateway") as client:
+        role = client.get_account().get("cloudwatchRoleArn")
+    if not role:
+        raise SennitError(
+            "api.access_logs needs one, and API Gateway has none in this account and region. "
+            "To have the stack set it, add `logging_role = true` under [api]."
+        )
+    return str(role)
 
 
 def _lifecycle(name: str) -> str:

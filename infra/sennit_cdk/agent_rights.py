@@ -1,4 +1,4 @@
-"""What only the functions that run agents may do: call models and guardrails, and read secrets."""
+"""What the functions that run agents may do: call models and guardrails, and read secrets."""
 
 from aws_cdk import Aws
 from aws_cdk import aws_iam as iam
@@ -12,7 +12,11 @@ def grant_agent_rights(role: iam.IRole, settings: Settings, uses: list[BedrockUs
         settings, uses, partition=Aws.PARTITION, region=Aws.REGION, account=Aws.ACCOUNT_ID
     ):
         role.add_to_principal_policy(iam.PolicyStatement.from_json(statement))
+    grant_secrets(role, settings)
 
+
+def grant_secrets(role: iam.IRole, settings: Settings) -> None:
+    """Lets a role read the stage's secrets."""
     # The secrets live outside the stack, so the six characters that end their ARNs are unknown here.
     prefix = f"arn:{Aws.PARTITION}:secretsmanager:{Aws.REGION}:{Aws.ACCOUNT_ID}:secret"
     if arns := [f"{prefix}:{settings.secret_id(name)}-??????" for name in settings.secrets]:

@@ -12,6 +12,7 @@ from sennit.service.http import cors
 from sennit.service.settings import Settings
 from sennit_cdk.authorizer import Authorizer
 from sennit_cdk.bundle import Bundle
+from sennit_cdk.domain import add_domain, attach_web_acl
 from sennit_cdk.logs import log_group
 from sennit_cdk.problems import answer_with_problems
 from sennit_cdk.routes import add_routes
@@ -41,7 +42,7 @@ class Api(Construct):
         bundle: Bundle,
     ) -> None:
         super().__init__(scope, id)
-        auth, access_log = settings.auth, ACCESS_LOG
+        api, auth, access_log = settings.api, settings.auth, ACCESS_LOG
         guarded = apigateway.MethodOptions(authorization_type=apigateway.AuthorizationType.IAM)
         if auth.mode == "jwt":
             authorizer = Authorizer(
@@ -50,6 +51,9 @@ class Api(Construct):
             guarded = apigateway.MethodOptions(authorizer=authorizer.tokens)
             access_log = ACCESS_LOG | {"caller": "$context.authorizer.principalId"}
 
+        # The group is there without `access_logs` too, so that turning them off deletes nothing.
+        logs = apigateway.LogGroupLogDestination(log_group(self, "AccessLogs"))
+        log_format = apigateway.AccessLogFormat.custom(json.dumps(access_log))
         self.rest = apigateway.RestApi(
             self,
             "Rest",
@@ -59,13 +63,13 @@ class Api(Construct):
             default_method_options=guarded,
             default_cors_preflight_options=_preflight(auth.cors_origins),
             policy=_resource_policy(settings),
-            # Without this role, a stage with access logs fails to deploy in a new account.
-            cloud_watch_role=True,
+            # There is one such role for all APIs of an account and region. CDK keeps it when a stack drops it.
+            cloud_watch_role=api.logging_role,
             deploy_options=apigateway.StageOptions(
                 stage_name=settings.stage,
                 tracing_enabled=True,
-                access_log_destination=apigateway.LogGroupLogDestination(log_group(self, "AccessLogs")),
-                access_log_format=apigateway.AccessLogFormat.custom(json.dumps(access_log)),
+                access_log_destination=logs if api.access_logs else None,
+                access_log_format=log_format if api.access_logs else None,
                 throttling_rate_limit=auth.requests_per_second,
                 throttling_burst_limit=auth.burst,
             ),
@@ -78,6 +82,11 @@ class Api(Construct):
         self.rest.node.try_remove_child("Endpoint")  # The stack has its own output for the URL.
         answer_with_problems(self.rest, auth)
         add_routes(self.rest.root, functions)
+        self.domain = (
+            add_domain(self.rest, api.domain, api.certificate) if api.domain and api.certificate else None
+        )
+        if api.web_acl:
+            attach_web_acl(self.rest, api.web_acl)
 
         stage = self.rest.deployment_stage.stage_name
         self.url = f"https://{self.rest.rest_api_id}.execute-api.{Aws.REGION}.{Aws.URL_SUFFIX}/{stage}"
@@ -117,8 +126,7 @@ def _resource_policy(settings: Settings) -> iam.PolicyDocument | None:
         return iam.PolicyStatement(actions=["execute-api:Invoke"], resources=[routes], principals=principals)
 
     statements = [allow("*", [iam.AccountPrincipal(account) for account in settings.auth.caller_accounts])]
-    if (
-        settings.auth.cors_origins
-    ):  # Once there is a policy, a method without authorization needs its consent.
+    # Once there is a policy, a method without authorization needs its consent.
+    if settings.auth.cors_origins:
         statements.append(allow("OPTIONS", [iam.AnyPrincipal()]))
     return iam.PolicyDocument(statements=statements)

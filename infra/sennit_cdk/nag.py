@@ -4,6 +4,8 @@ The reasons are always attached, and only to Sennit's own resources, so they als
 cdk-nag by itself.
 """
 
+from typing import cast
+
 from aws_cdk import Acknowledgment, CfnElement, Stack, Token, Validations
 from constructs import Construct, IConstruct
 
@@ -17,6 +19,7 @@ from sennit_cdk.queues import Queues
 
 # How cdk-nag spells these inside the id of a finding.
 PARTITION, REGION, ACCOUNT = "<AWS::Partition>", "<AWS::Region>", "<AWS::AccountId>"
+_CHECKED = "SennitNag"  # An empty construct, which marks an app that has the checks.
 
 
 def check_with_nag(stack: Stack) -> None:
@@ -24,8 +27,9 @@ def check_with_nag(stack: Stack) -> None:
     from cdk_nag import AwsSolutionsChecks
 
     app = stack.node.root
-    if not app.node.try_find_child("SennitNag"):
-        Validations.of(app).add_plugins(AwsSolutionsChecks(Construct(app, "SennitNag").node.root))
+    if not app.node.try_find_child(_CHECKED):
+        Construct(cast(Construct, app), _CHECKED)
+        Validations.of(app).add_plugins(AwsSolutionsChecks(app))
 
 
 def explain_storage(data: Data, queues: Queues) -> None:
@@ -52,10 +56,10 @@ def explain_grant(role: IConstruct, resources: list[str]) -> None:
 def explain_api(api: Api, settings: Settings) -> None:
     """Gives the reasons for the API and the callers' policy."""
     rest = api.rest
+    if not settings.api.access_logs:
+        _accept(rest, "APIG1", "They need a role for the whole account. `api.access_logs` turns them on.")
     _accept(rest, "APIG2", "The service validates every request, and names the mistake.")
-    _accept(
-        rest, "APIG3", "Every method needs a signature or a token. A web ACL is the account owner's choice."
-    )
+    _accept(rest, "APIG3", "Every method needs a signature or a token. `api.web_acl` adds a web ACL.")
     _accept(rest, "APIG6", "Execution logs repeat the access log, at a price.")
     _accept(rest, "COG4", "Callers are authorized by IAM, or by a JWT of any issuer.")
     logging = f"arn:{PARTITION}:iam::aws:policy/service-role/AmazonAPIGatewayPushToCloudWatchLogs"

@@ -4,17 +4,19 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aws_cdk import CfnOutput, Fn
+from aws_cdk import Aws, CfnOutput, Fn
 from aws_cdk import aws_apigateway as apigateway
 from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_s3 as s3
+from aws_cdk import aws_ssm as ssm
 from constructs import Construct
 
+from sennit.client.account import output_description, stack_parameter
 from sennit.service import layout
 from sennit_cdk import nag
-from sennit_cdk.agent_rights import grant_agent_rights
+from sennit_cdk.agent_rights import grant_agent_rights, grant_secrets
 from sennit_cdk.alarms import Alarms
 from sennit_cdk.api import Api
 from sennit_cdk.dashboard import Dashboard
@@ -71,7 +73,8 @@ class AgentService(Construct):
         functions = Functions(
             self, "Functions", settings=settings, bundle=bundle, queues=queues, environment=environment
         )
-        api = Api(self, "Api", settings=settings, functions=functions.by_name, bundle=bundle)
+        with exit_on_mistakes():
+            api = Api(self, "Api", settings=settings, functions=functions.by_name, bundle=bundle)
         jobs = Jobs(self, "Jobs", settings=settings, queues=queues)
         self.table, self.bucket, self.rest_api = data.table, data.bucket, api.rest
         self.functions, self.agent_role = functions.by_name, functions.agent_role
@@ -80,6 +83,8 @@ class AgentService(Construct):
             data.grant_use(role)
             queues.grant_send(role)
         grant_agent_rights(self.agent_role, settings, bundle.bedrock_uses)
+        if settings.api.routes:
+            grant_secrets(functions.roles["api"], settings)
         grant_watch_rights(functions.roles["watch"], data, queues, jobs.topic_arns)
         if settings.vpc:
             attach_to_vpc(functions, settings.vpc)
@@ -103,6 +108,16 @@ class AgentService(Construct):
         self._output("DashboardUrl", dashboard.url)
         self._output("AlarmTopicArn", self.alarms.topic.topic_arn)
         self._output("LogGroups", Fn.join(",", log_groups))
+        if api.domain:
+            self._output("DomainUrl", f"https://{settings.api.domain}")
+            self._output("DomainTarget", api.domain.domain_name_alias_domain_name)
+        ssm.StringParameter(
+            self,
+            "StackName",
+            parameter_name=stack_parameter(settings.stack_name),
+            string_value=Aws.STACK_NAME,
+            description="The stack in which the sennit command and Client.for_stack find this stage",
+        )
 
     def allow_tools(self, actions: list[str], resources: list[str]) -> None:
         """Lets every tool call these AWS actions. For a construct's own grant methods, pass `agent_role`."""
@@ -127,7 +142,7 @@ class AgentService(Construct):
         return added
 
     def _output(self, name: str, value: str) -> None:
-        CfnOutput(self, name, value=value)
+        CfnOutput(self, name, value=value, description=output_description(self._settings.stack_name, name))
 
 
 def _allow(role: iam.IRole, actions: list[str], resources: list[str]) -> None:

@@ -56,6 +56,7 @@ class Account:
     def __init__(self):
         self.refusals, self.calls, self.api_requests = {}, [], []
         self.quota, self.lifecycle = 1000, {"status": "ACTIVE"}
+        self.logging_role = None
 
     def answer(self, request):
         if request.path.startswith("/api/"):
@@ -83,6 +84,8 @@ class Account:
             line = json.dumps({"message": f"step {time}", "tool": "\x9b"}) if time < 3 else "plain\x1b\n"
             more = {"nextToken": "n"} if time == 1 else {}
             return Response(json.dumps({"events": [{"timestamp": time, "message": line}], **more}))
+        if body.get("Name", "").startswith("/sennit/"):
+            return Response(json.dumps({"__type": "ParameterNotFound"}), 400)
         return Response(json.dumps({"Parameter": {"Value": "30"}}))
 
     def look_up(self, path):
@@ -90,6 +93,7 @@ class Account:
         if code := self.refusals.get("GET"):
             return Response('{"message": "No"}', 403, {"x-amzn-ErrorType": code})
         answers = {
+            "cloudwatchRoleArn": self.logging_role,
             "AccountLimit": {"ConcurrentExecutions": 1000, "UnreservedConcurrentExecutions": self.quota},
             "modelDetails": {"modelLifecycle": self.lifecycle},
             "models": [{"modelArn": "arn:aws:bedrock:us-east-1::foundation-model/acme.m-v1:0"}],
@@ -289,3 +293,15 @@ def test_doctor_passes_without_the_right_to_a_look_up_that_only_advises(account,
     account.refusals["GET"] = "AccessDeniedException"
     status, detail, exit_code = checked(name)
     assert (status, "Allow it for" in detail, exit_code) == ("skipped", True, 0)
+
+
+def test_doctor_knows_when_access_logs_lack_the_accounts_role(account, tmp_path):
+    def outcome(api):
+        (tmp_path / "sennit.toml").write_text(f"api = {{ {api} }}\n{SETTINGS}")
+        checks = json.loads(sennit("doctor --json").stdout)
+        return next((check["status"] for check in checks if check["check"] == "logging role"), None)
+
+    assert outcome("") is outcome("access_logs = true, logging_role = true") is None
+    assert outcome("access_logs = true") == "failed"
+    account.logging_role = "arn:aws:iam::123456789012:role/logs"
+    assert outcome("access_logs = true") == "ok"

@@ -45,6 +45,8 @@ def sqs(tmp_path, monkeypatch, serve):
 
         # moto's CloudFormation needs packages that nothing else here does.
         monkeypatch.setenv("AWS_ENDPOINT_URL_CLOUDFORMATION", serve(describe))
+        no_parameter = serve(lambda request: Response('{"__type": "ParameterNotFound"}', 400))
+        monkeypatch.setenv("AWS_ENDPOINT_URL_SSM", no_parameter)
         yield sqs
 
 

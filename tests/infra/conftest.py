@@ -21,6 +21,7 @@ model = "eu.anthropic.claude-sonnet-4-6"
 extra_models = ["amazon.nova-lite-v1:0"]
 env = { SHOP = "Zoë's 店" }
 alarms.notify = "pager@example.com"
+api = { access_logs = true, logging_role = true }
 functions = { memory_mb = 2048, max_workers = 40 }
 vpc = { subnets = ["subnet-0123456789abcdef0", "subnet-89abcdef"], security_groups = ["sg-01234567"] }
 
@@ -125,6 +126,11 @@ class Template:
 
 def _listed(value):
     return value if isinstance(value, list) else [value]
+
+
+@pytest.fixture(scope="session")
+def read_template():
+    return Template
 
 
 @pytest.fixture(scope="session")

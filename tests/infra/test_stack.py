@@ -147,15 +147,19 @@ def test_the_worker_may_also_call_its_model_and_read_its_secret(template):
     assert all(worker[action] == api[action] for action in api if not action.startswith("logs:"))
 
 
-def test_the_watch_function_may_only_look_wake_and_announce(template, variant):
+def test_the_watch_function_may_only_keep_records_wake_and_announce(template, variant):
     receiving = ["ReceiveMessage", "DeleteMessage", "ChangeMessageVisibility", "GetQueueUrl"]
     rights = template.rights(WATCH)
     assert {action: on for action, on in rights.items() if not action.startswith(("logs:", "xray:"))} == {
-        **{f"dynamodb:{verb}Item": {"<Table>"} for verb in ("Get", "Update")},
-        **{f"s3:{verb}Object": {"<Bucket>/bodies/*"} for verb in ("Get", "Put")},
+        **{
+            f"dynamodb:{verb}Item": {"<Table>"}
+            for verb in ("Get", "BatchGet", "Put", "Update", "Delete", "ConditionCheck")
+        },
+        "dynamodb:Query": {"<Table>"},
+        **{f"s3:{verb}Object": {"<Bucket>/*"} for verb in ("Get", "Put", "Delete")},
         **{f"sqs:{action}": {"<Watch>"} for action in receiving},
         "sqs:GetQueueAttributes": {"<Watch>", "<Work>"},
-        "sqs:SendMessage": {"<Work>"},
+        "sqs:SendMessage": {"<Watch>", "<Work>"},
         "events:PutEvents": {"arn:<Partition>:events:<Region>:<AccountId>:event-bus/default"},
     }
     assert variant.rights(WATCH)["sns:Publish"] == {

@@ -13,19 +13,23 @@ from sennit_cdk.bundle.command import BuildError, run
 def check_agents(
     source: Path, settings: Settings, settings_file: Path, *, layer: Path
 ) -> tuple[list[str], list[BedrockUse]]:
-    """Returns their names and how they call Bedrock.
+    """Loads the agents and any own routes, and returns the agents' names and how they call Bedrock.
 
     With -S they see only `layer`, so a package that was never pinned fails here.
     """
     paths = {"SENNIT_SETTINGS": str(settings_file), "PYTHONPATH": str(layer / "python")}
     # A SENNIT_AGENTS left in the shell would have another file checked than the one that ships.
     shell = {name: value for name, value in os.environ.items() if not name.startswith("SENNIT_")}
+    env = {**shell, **settings.env, **paths}
+    unpinned = "(If a package is missing, pin it with `sennit add PACKAGE`.) Python says"
+    if settings.api.routes:
+        command = [sys.executable, "-S", "-m", "sennit.service.http.own_routes"]
+        run(command, cwd=source, env=env, failure=f"The routes in `api.routes` do not load. {unpinned}")
     output = run(
         [sys.executable, "-S", "-m", "sennit.service.agents.describe"],
         cwd=source,
-        env={**shell, **settings.env, **paths},
-        failure=f"The agents in {source.name}/agents.py do not load. "
-        "(If a package is missing, pin it with `sennit add PACKAGE`.) Python says",
+        env=env,
+        failure=f"The agents in {source.name}/agents.py do not load. {unpinned}",
     )
     # Users' modules may print as they load.
     agents = json.loads(output.rstrip("\n").rpartition("\n")[2])["agents"]
