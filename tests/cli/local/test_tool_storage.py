@@ -117,3 +117,16 @@ def test_a_mistake_is_named(project, right, wrong, cause):
     (project / "sennit.toml").write_text(LOCAL.replace(right, wrong))
     with pytest.raises(SennitError, match=cause), LocalStack(project, workers=False):
         pass
+
+
+def test_an_index_that_is_added_later_leaves_out_items_of_another_type(project, tmp_path):
+    with LocalStack(project, data=tmp_path, workers=False) as stack:
+        for code, size in ((b"1", {"N": "3"}), (b"2", {"S": "large"})):
+            stack.client("dynamodb").put_item(TableName="stock", Item={"code": {"B": code}, "size": size})
+    (project / "sennit.toml").write_text(LOCAL + 'indexes.by_size = { partition_key = "size:N" }')
+    with LocalStack(project, data=tmp_path, workers=False) as stack:
+        found = """
+by_size = stock.query(IndexName="by_size", KeyConditionExpression=Key("size").eq(3))
+result = [stock.scan()["Count"], by_size["Count"]]
+"""
+        assert run(stack, found) == [2, 1]
