@@ -24,7 +24,7 @@ def main() -> None:
         emulator(ENVIRONMENT / "bin" / "python", Path(folder), EMULATOR_LOG) as aws,
     ):
         rehearsal = Rehearsal(aws, Path(folder))
-        passed = _take(Rehearsal.bootstrap, rehearsal) and _take(Rehearsal.deploy, rehearsal)
+        passed = all(_take(step, rehearsal) for step in rehearsal.SETUP)
         if passed:
             outcomes = [_take(step, rehearsal) for step in rehearsal.CHECKS]
             passed = all(outcomes)

@@ -8,7 +8,7 @@ from rehearsal.emulator import ACCOUNT, GOOGLE_KEY, REGION, Emulator
 from rehearsal.expect import eventually, expect, expect_in
 from rehearsal.inbox import Inbox
 from rehearsal.issuer import Issuer
-from rehearsal.project import STACK, Project
+from rehearsal.project import STACK, Project, copy_of_release, copy_of_today
 
 BUCKET = f"{STACK}-{ACCOUNT}-{REGION}"
 REPORT = "Sales are up."
@@ -17,7 +17,10 @@ LONG_PROMPT = "What is the weather in Berlin?\n" + "Some background. " * 8000
 
 class Rehearsal:
     def __init__(self, aws: Emulator, folder: Path) -> None:
-        self.aws, self.project, self.inbox = aws, Project(folder, aws), Inbox(aws)
+        self.aws, self.inbox = aws, Inbox(aws)
+        self.project = Project(copy_of_today(folder / "project"), aws)
+        self.released = Project(copy_of_release(folder / "released"), aws)
+        self.early_user = Caller(aws, "early")
         self.user, self.operator = Caller(aws, "user"), Caller(aws, "operator")
         self.s3 = aws.client("s3")
         self.s3.create_bucket(Bucket="reports")
@@ -28,9 +31,30 @@ class Rehearsal:
         self.project.bootstrap()
         self.project.set_secret("GOOGLE_MAPS_API_KEY", GOOGLE_KEY)
 
+    def deploy_release(self) -> None:
+        """cdk deploy of the first release, which stores a session and an open approval"""
+        outputs, user = self.released.deploy(), self.early_user
+        user.aim_at(outputs["ApiUrl"])
+        user.attach(outputs["CallerPolicyArn"])
+        expect_in("Berlin, Germany", answer(user.ask(LONG_PROMPT, session_id="early")))
+        self.early_transcript, self.early_approval = user.messages("early"), self._ask_for_approval(user)
+        user.call("GET", "/v1/app/me", status=404)
+
     def deploy(self) -> None:
-        """cdk deploy"""
+        """cdk deploy of today's code over it"""
         self._deploy()
+
+    def upgrade(self) -> None:
+        """At the same URL and with the same policy, that session goes on and that approval runs its tool"""
+        user = self.early_user
+        self._continue_session(user, "early", self.early_transcript)
+        self._approve(user, self.early_approval)
+
+    def own_route(self) -> None:
+        """A route of the project's own needs a signature, knows the caller and reads a secret"""
+        self.user.call("GET", "/v1/app/me", status=403, signed=False)
+        wanted = {"id": self.user.arn, "key_length": len(GOOGLE_KEY)}
+        expect(self.user.call("GET", "/v1/app/me"), wanted, "The route's answer")
 
     def caller_policy(self) -> None:
         """The API refuses a caller until they sign and have the caller policy"""
@@ -46,24 +70,19 @@ class Rehearsal:
         self.first = self.user.call("POST", "/v1/runs", body)
         expect_in("Haarlem, Netherlands", answer(self.first))
         expect(self.first["caller"], self.user.arn, "The caller")
-        expect(
-            [request["key"] for request in self.aws.google.requests[:2]], [GOOGLE_KEY] * 2, "Google's keys"
-        )
+        expect({request["key"] for request in self.aws.google.requests}, {GOOGLE_KEY}, "Google's keys")
 
     def background(self) -> None:
         """A background job with a large input keeps it in the bucket"""
+        before = self._objects()
         expect_in("Berlin, Germany", answer(self.user.ask(LONG_PROMPT, session_id="kept")))
-        expect(bool(self._objects()), True, "Whether the bucket holds a body")
+        expect(self._objects() > before, True, "Whether the session added a body")
         self.transcript = self.user.messages("kept")
         expect_in(json.dumps(LONG_PROMPT), json.dumps(self.transcript))
 
     def approval(self) -> None:
         """A tool waits for its approval, and then runs"""
-        run = self.user.ask('/tool letter_counter {"word": "strawberry", "letter": "r"}')
-        expect(run["status"], "interrupted", "The run")
-        responses = [{"interrupt_id": run["interrupts"][0]["id"], "response": True}]
-        resumed = self.user.call("POST", f"/v1/runs/{run['id']}/resume", {"responses": responses})
-        expect_in("letter_counter returned: 3", answer(resumed))
+        self._approve(self.user, self._ask_for_approval(self.user))
 
     def tool_denied(self) -> None:
         """IAM denies a tool what the stack does not grant"""
@@ -87,49 +106,16 @@ class Rehearsal:
 
     def announcement(self) -> None:
         """The watch function announces a run's end"""
-        event = self.inbox.wait_for(self.first, "detail-type", "Run Completed")
+        event = self.inbox.wait_for("detail-type", "Run Completed", about=self.first["id"])
         expect(event["detail"]["stack"], STACK, "The announcement's stack")
 
     def redeploy(self) -> None:
-        """cdk deploy ships a new prompt and a grant, and the session goes on"""
+        """cdk deploy ships mode = "jwt", a new prompt and a grant, and each takes effect"""
         self.project.edit("app.py", "# stack.allow_tools(", "stack.allow_tools(")
         self.project.edit("app.py", "my-reports", "reports")
         self.project.edit(
             "lambda_src/reports_agent.py", "tools=[", 'system_prompt="Second edition.", tools=['
         )
-        self._deploy()
-        expect_in(f"read_report returned: {REPORT}", self._read_report())
-        expect_in("Second edition.", str([request.get("system") for request in self.aws.bedrock.requests]))
-        self._continue_session()
-
-    def schedule(self) -> None:
-        """A schedule fires, and its answer reaches the topic"""
-        run = self._run_of("schedule:often")
-        expect_in("Paris, France", self.inbox.wait_for(run, "Subject", "often: completed")["Message"])
-
-    def no_dead_letters(self) -> None:
-        """The dead-letter queue is empty"""
-        reply = self.aws.client("sqs").receive_message(QueueUrl=self.outputs["DeadLetterQueueUrl"])
-        expect(reply.get("Messages", []), [], "The dead letters")
-
-    def destroy(self) -> None:
-        """cdk destroy removes the functions and keeps the data"""
-        items, objects = self._item_keys(), self._objects()
-        for caller in (self.user, self.operator):
-            caller.detach(self.outputs["CallerPolicyArn"])
-        self.project.destroy()
-        expect(self.aws.client("lambda").list_functions()["Functions"], [], "The functions")
-        expect(items - self._item_keys(), set(), "Lost items")
-        expect(objects - self._objects(), set(), "Lost objects")
-
-    def take_back(self) -> None:
-        """cdk deploy --import-existing-resources takes the data back, and the session goes on"""
-        self._deploy("--import-existing-resources")
-        self._admit()
-        self._continue_session()
-
-    def sign_in(self) -> None:
-        """Deployed with mode = "jwt", the API takes its issuer's tokens and refuses others"""
         with Issuer() as issuer:
             auth = f'auth.mode = "jwt"\nauth.issuer = "{issuer.url}"\nauth.audience = "agents"\n'
             self.project.edit("sennit.toml", "auth.operators", f"{auth}auth.operators")
@@ -142,10 +128,42 @@ class Rehearsal:
             expect_in("Athens, Greece", answer(run))
             expect(run["caller"], f"jwt:{issuer.url}#someone", "The caller")
             self.user.call("GET", "/v1/sessions/kept", status=404)
+            expect(self.user.call("GET", "/v1/app/me")["id"], run["caller"], "The caller of the own route")
+            expect_in(f"read_report returned: {REPORT}", self._read_report())
+        expect_in("Second edition.", str([request.get("system") for request in self.aws.bedrock.requests]))
 
+    def schedule(self) -> None:
+        """A schedule fires, and its answer reaches the topic"""
+        expect_in("Paris, France", self.inbox.wait_for("Subject", "often: completed")["Message"])
+
+    def no_dead_letters(self) -> None:
+        """The dead-letter queue is empty"""
+        reply = self.aws.client("sqs").receive_message(QueueUrl=self.outputs["DeadLetterQueueUrl"])
+        expect(reply.get("Messages", []), [], "The dead letters")
+
+    def destroy(self) -> None:
+        """cdk destroy removes the functions and keeps the data"""
+        items, objects = self._item_keys(), self._objects()
+        for caller in (self.user, self.operator, self.early_user):
+            caller.detach(self.outputs["CallerPolicyArn"])
+        self.project.destroy()
+        expect(self.aws.client("lambda").list_functions()["Functions"], [], "The functions")
+        expect(items - self._item_keys(), set(), "Lost items")
+        expect(objects - self._objects(), set(), "Lost objects")
+
+    def take_back(self) -> None:
+        """cdk deploy --import-existing-resources takes the data back, and the session goes on"""
+        self.project.edit("sennit.toml", 'auth.mode = "jwt"', 'auth.mode = "iam"')
+        self.user.token = None
+        self._deploy("--import-existing-resources")
+        self._admit()
+        self._continue_session(self.user, "kept", self.transcript)
+
+    SETUP = (bootstrap, deploy_release, deploy)
+    # The redeploy fills the minute that the schedule takes to fire.
     CHECKS = (
-        *(caller_policy, question, background, approval, tool_denied, deletion, trigger),
-        *(announcement, redeploy, schedule, no_dead_letters, destroy, take_back, sign_in),
+        *(upgrade, caller_policy, own_route, question, background, approval, tool_denied, deletion, trigger),
+        *(announcement, redeploy, schedule, no_dead_letters, destroy, take_back),
     )
 
     def _deploy(self, *options: str) -> None:
@@ -160,11 +178,24 @@ class Rehearsal:
     def _read_report(self) -> str:
         return answer(self.user.ask("/tool read_report {}", agent="reports"))
 
-    def _continue_session(self) -> None:
-        expect(self.user.messages("kept"), self.transcript, "The session")
-        expect_in("London, UK", answer(self.user.ask("What is the weather in London?", session_id="kept")))
-        before, self.transcript = self.transcript, self.user.messages("kept")
-        expect(len(self.transcript) > len(before), True, "Whether the session grew")
+    def _continue_session(self, user: Caller, session: str, transcript: list[Json]) -> None:
+        expect(user.messages(session), transcript, "The session")
+        expect_in("London, UK", answer(user.ask("What is the weather in London?", session_id=session)))
+        *_, sent = (r for r in self.aws.bedrock.requests if "London" in str(r["messages"][-1]))
+        expect_in("Berlin", str(sent["messages"]))  # The model is given what was said before.
+        now = user.messages(session)
+        expect(now[: len(transcript)], transcript, "The start of the session")
+        expect(len(now) > len(transcript), True, "Whether the session grew")
+
+    def _ask_for_approval(self, user: Caller) -> Json:
+        run = user.ask('/tool letter_counter {"word": "strawberry", "letter": "r"}')
+        expect(run["status"], "interrupted", "The run")
+        return run
+
+    def _approve(self, user: Caller, run: Json) -> None:
+        responses = [{"interrupt_id": run["interrupts"][0]["id"], "response": True}]
+        resumed = user.call("POST", f"/v1/runs/{run['id']}/resume", {"responses": responses})
+        expect_in("letter_counter returned: 3", answer(resumed))
 
     def _run_of(self, job: str) -> Json:
         path = f"/v1/runs?caller={job.replace(':', '%3A')}"

@@ -22,14 +22,14 @@ class Inbox:
         events.put_targets(Rule="announcements", Targets=[{"Id": "inbox", "Arn": arn}])
         sns.subscribe(TopicArn=sns.create_topic(Name="answers")["TopicArn"], Protocol="sqs", Endpoint=arn)
 
-    def wait_for(self, run: Json, field: str, value: str) -> Json:
-        """A message that names the run and has that value in that field."""
+    def wait_for(self, field: str, value: str, about: str = "") -> Json:
+        """A message that has that value in that field, and `about` somewhere in it."""
 
         def look() -> Json | None:
             reply = self._sqs.receive_message(
                 QueueUrl=self._url, MaxNumberOfMessages=10, VisibilityTimeout=3600
             )
             self._received += [json.loads(message["Body"]) for message in reply.get("Messages", [])]
-            return next((m for m in self._received if m.get(field) == value and run["id"] in str(m)), None)
+            return next((m for m in self._received if m.get(field) == value and about in str(m)), None)
 
-        return eventually(look, f"{value!r} about run {run['id']}")
+        return eventually(look, f"a message with {value!r} {about}")

@@ -1,4 +1,4 @@
-"""A throwaway copy of the project, and the commands that a user would type in it."""
+"""Throwaway copies of the project, and the commands that a user would type in them."""
 
 import json
 import os
@@ -14,26 +14,49 @@ from rehearsal.processes import process
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
+RELEASE = "6b7c049"
 STAGE = "rehearsal"
 STACK = f"sennit-{STAGE}"
 
 
+def copy_of_today(folder: Path) -> Path:
+    """Fills `folder` with this checkout's project, the rehearsal's settings, and an agent and a route more."""
+    for name in ("lambda_src", "layers", "requirements"):
+        shutil.copytree(ROOT / name, folder / name)
+    for name in ("app.py", "cdk.json"):
+        shutil.copy(ROOT / name, folder)
+    shutil.copy(HERE / "stage.toml", folder / "sennit.toml")
+    for name in ("reports_agent.py", "own_routes.py"):
+        shutil.copy(HERE / name, folder / "lambda_src")
+    with (folder / "lambda_src" / "agents.py").open("a") as agents:
+        agents.write('\nfrom reports_agent import reports_agent\nAGENTS["reports"] = reports_agent\n')
+    return folder
+
+
+def copy_of_release(folder: Path) -> Path:
+    """Fills `folder` with the first release's project, which has its own SDK and constructs."""
+    parts = ("infra", "lambda_src", "layers", "requirements", "app.py", "cdk.json")
+    archive = subprocess.run(["git", "archive", RELEASE, *parts], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        raise Failed(
+            f"The rehearsal needs commit {RELEASE} in this checkout's history: {archive.stderr.decode()}"
+        )
+    folder.mkdir()
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    shutil.copy(HERE / "released.toml", folder / "sennit.toml")
+    return folder
+
+
 class Project:
+    """A project's folder, in which commands run against the emulator."""
+
     def __init__(self, folder: Path, aws: Emulator) -> None:
-        self.folder = folder / "project"
-        for name in ("lambda_src", "layers", "requirements"):
-            shutil.copytree(ROOT / name, self.folder / name)
-        for name in ("app.py", "cdk.json"):
-            shutil.copy(ROOT / name, self.folder)
-        shutil.copy(HERE / "stage.toml", self.folder / "sennit.toml")
-        shutil.copy(HERE / "reports_agent.py", self.folder / "lambda_src")
-        with (self.folder / "lambda_src" / "agents.py").open("a") as agents:
-            agents.write('\nfrom reports_agent import reports_agent\nAGENTS["reports"] = reports_agent\n')
+        self.folder = folder
         self._variables = os.environ | {
             "PYTHONPATH": str(self.folder / "layers"),
-            "TMPDIR": str(folder),
+            "TMPDIR": str(folder.parent),
             "NODE_EXTRA_CA_CERTS": str(aws.certificate),
-            "CDK_HOME": str(folder / "cdk"),
+            "CDK_HOME": str(folder.parent / "cdk"),
             "CDK_S3_FORCE_PATH_STYLE": "1",
             "CDK_DISABLE_CLI_TELEMETRY": "true",
             "CDK_DISABLE_VERSION_CHECK": "1",
