@@ -18,6 +18,7 @@ EMULATOR_LOG, FUNCTIONS_LOG = ENVIRONMENT / "emulator.log", ENVIRONMENT / "funct
 
 
 def main() -> None:
+    """Runs the rehearsal, and raises `Failed` if a step fails."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it cleans up, as after Ctrl-C.
     with (
         tempfile.TemporaryDirectory(prefix="sennit-rehearsal-") as folder,

@@ -16,7 +16,7 @@ Json = dict[str, Any]
 
 
 class Caller:
-    """Starts with no rights at all."""
+    """An IAM user of the emulator, who starts with no rights at all."""
 
     def __init__(self, aws: Emulator, name: str) -> None:
         self._aws, self._iam, self._name = aws, aws.client("iam"), name
@@ -29,19 +29,22 @@ class Caller:
         self.token: str | None = None  # Sent in place of a signature.
 
     def aim_at(self, api_url: str) -> None:
-        """The stack's output names a host of AWS. The emulator serves that API under a path."""
+        """Calls the API of that `ApiUrl` from now on. The emulator serves it under a path of its own."""
         url = urlsplit(api_url)
         self._url = f"{self._aws.url}/restapis/{url.netloc.split('.')[0]}{url.path}/_user_request_"
 
     def attach(self, policy: str) -> None:
+        """Gives the user a managed policy."""
         self._iam.attach_user_policy(UserName=self._name, PolicyArn=policy)
 
     def detach(self, policy: str) -> None:
+        """Takes a managed policy away."""
         self._iam.detach_user_policy(UserName=self._name, PolicyArn=policy)
 
     def call(
         self, method: str, path: str, body: Json | None = None, *, status: int = 200, signed: bool = True
     ) -> Json:
+        """Sends a request, expects `status`, and returns the reply's JSON."""
         data = json.dumps(body).encode() if body else b""
         request = AWSRequest(method, self._url + path, {"Content-Type": "application/json"}, data)
         if self.token:
@@ -60,11 +63,13 @@ class Caller:
         return dict(reply.json()) if reply.content else {}
 
     def ask(self, text: str, **fields: object) -> Json:
-        """In the background, so that a slow machine's 202 is no special case."""
+        """Starts a run and waits for it. It runs in the background, so a slow machine's 202 is no special case."""
         run = self.call("POST", "/v1/runs", {"input": text, "background": True, **fields}, status=202)
         return self.wait(run)
 
     def wait(self, run: Json) -> Json:
+        """The run, once it has ended or is interrupted."""
+
         def settled() -> Json | None:
             now = self.call("GET", f"/v1/runs/{run['id']}")
             return None if now["status"] in ("queued", "running") else now
@@ -72,9 +77,11 @@ class Caller:
         return eventually(settled, f"run {run['id']} to end")
 
     def messages(self, session: str) -> list[Json]:
+        """A session's messages."""
         return list(self.call("GET", f"/v1/sessions/{session}/messages")["items"])
 
 
 def answer(run: Json) -> str:
+    """The text of a run that must have completed."""
     expect(run["status"], "completed", f"The run, with error {run['error']}")
     return str(run["output"]["text"])

@@ -16,6 +16,8 @@ LONG_PROMPT = "What is the weather in Berlin?\n" + "Some background. " * 8000
 
 
 class Rehearsal:
+    """The steps, and what they hand on to each other."""
+
     def __init__(self, aws: Emulator, folder: Path) -> None:
         self.aws, self.inbox = aws, Inbox(aws)
         self.project = Project(copy_of_today(folder / "project"), aws)

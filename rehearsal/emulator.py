@@ -24,19 +24,21 @@ GOOGLE_KEY = "made-up-key-for-the-rehearsal"
 
 @dataclass(frozen=True)
 class Emulator:
+    """The running emulator, and the stand-ins beside it."""
+
     url: str
     certificate: Path
     bedrock: BedrockStandIn
     google: GoogleStandIn
 
     def client(self, service: str) -> Any:
-        """As the account's administrator."""
+        """A boto3 client, as the account's administrator."""
         return boto3.client(service, endpoint_url=self.url)
 
 
 @contextmanager
 def emulator(python: Path, folder: Path, log: Path) -> Iterator[Emulator]:
-    """Also points this process and its children at the emulator, and away from any real account."""
+    """Runs the emulator, and points this process and its children at it and away from any real account."""
     certificate, key = _self_signed(folder)
     with ExitStack() as parts:
         listener = parts.enter_context(socket.create_server((HOST, 0)))

@@ -8,6 +8,8 @@ from rehearsal.expect import eventually
 
 
 class Inbox:
+    """A queue that is subscribed to the stack's announcements and to the schedule's topic."""
+
     def __init__(self, aws: Emulator) -> None:
         self._sqs = aws.client("sqs")
         self._received: list[Json] = []

@@ -11,6 +11,7 @@ from typing import Any
 
 @contextmanager
 def process(command: Sequence[str | Path], **options: Any) -> Iterator["subprocess.Popen[str]"]:
+    """A child process that does not outlive the block."""
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, start_new_session=True, **options
     ) as child:

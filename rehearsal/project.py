@@ -63,15 +63,17 @@ class Project:
         }
 
     def bootstrap(self) -> None:
+        """Runs `cdk bootstrap`."""
         # Outside the project, where it would synthesize first.
         self._cdk("bootstrap", f"aws://{ACCOUNT}/{REGION}", cwd=self.folder.parent)
 
     def set_secret(self, name: str, value: str) -> None:
+        """Runs `sennit secret set`."""
         command = [sys.executable, "-m", "sennit_cli", "secret", "set", name, "--stage", STAGE]
         self._run(command, self.folder, typed=value)
 
     def deploy(self, *options: str) -> dict[str, str]:
-        """Returns the stack's outputs."""
+        """Runs `cdk deploy`, and returns the stack's outputs."""
         # The emulator runs the functions on this machine's Python, whatever the template says.
         python = f"python={sys.version_info.major}.{sys.version_info.minor}"
         self._cdk(
@@ -83,9 +85,11 @@ class Project:
         return dict(json.loads((self.folder / "outputs.json").read_text())[STACK])
 
     def destroy(self) -> None:
+        """Runs `cdk destroy`."""
         self._cdk("destroy", "--app", "cdk.out", "--force", cwd=self.folder)
 
     def edit(self, name: str, old: str, new: str) -> None:
+        """Replaces text that must be in a file of the project."""
         path = self.folder / name
         text = path.read_text(encoding="utf-8")
         expect_in(old, text)

@@ -12,4 +12,5 @@ def read_report() -> str:
 
 
 def reports_agent() -> Agent:
+    """An agent with that tool."""
     return Agent(name="reports", tools=[read_report])

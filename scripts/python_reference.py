@@ -26,6 +26,7 @@ MODULES: dict[str, list[str] | None] = {
     "sennit.errors": None,
     "sennit.redaction": ["remember"],
     "sennit.service": None,
+    "sennit.service.routes": ["caller", "Problem"],
     "sennit.client": None,
     "sennit.testing": None,
     "sennit_cdk": None,

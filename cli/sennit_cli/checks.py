@@ -35,6 +35,7 @@ class Caution(SennitError):
 
 
 def run_checks(project: Path, settings: Settings) -> Iterator[dict[str, str]]:
+    """The checks of `sennit doctor`, one by one: each with its name, its status and what it found."""
     yield _outcome("Node", _node)
     yield (access := _outcome("region", _region))
     models = (settings.model, *settings.extra_models)

@@ -18,7 +18,7 @@ DATA = Path(".sennit", "local")
 def local_stack(
     *, model: str | None, agents: Path | None = None, port: int = 0, workers: bool = True
 ) -> Iterator[LocalStack]:
-    """Runs the project's local stack on its data in .sennit/local, for the length of a `with` block."""
+    """The project's local stack, running until the block ends."""
     project = find_project()
     # Treated as Ctrl-C, so that the stack stops its processes and saves its sessions.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -21,6 +21,8 @@ if TYPE_CHECKING:  # A command for a deployed stage need not wait for moto to lo
 
 @dataclass(frozen=True)
 class Queues:
+    """A stack's work queue and dead-letter queue, with a client for them."""
+
     sqs: Any
     work: str
     dead_letters: str
@@ -29,6 +31,7 @@ class Queues:
 
 
 def stage_settings(stage: str) -> Settings:
+    """The settings of a stage of the project that the command runs in."""
     return load_settings(find_project() / SETTINGS, stage)
 
 
@@ -46,6 +49,7 @@ def api(
 
 
 def deployed_api(settings: Settings) -> Client:
+    """A client of a deployed stage, signed in as the stage asks."""
     if settings.auth.mode == "iam":
         return Client.for_stack(settings.stack_name)
     if not (token := os.environ.get("SENNIT_TOKEN")):
@@ -82,6 +86,7 @@ def local(
 
 @contextmanager
 def local_queues(stack: "LocalStack | StackRunning") -> Iterator[Queues]:
+    """The local stack's queues."""
     from sennit_cli.local import LocalStack
 
     if isinstance(stack, LocalStack):
@@ -94,6 +99,7 @@ def local_queues(stack: "LocalStack | StackRunning") -> Iterator[Queues]:
 
 @contextmanager
 def deployed_queues(settings: Settings) -> Iterator[Queues]:
+    """A deployed stage's queues."""
     stack = Stack(settings.stack_name)
     work, dead_letters = stack.output("WorkQueueUrl"), stack.output("DeadLetterQueueUrl")
     rules = {arn: name for name, arn in json.loads(stack.output("TriggerRules")).items()}

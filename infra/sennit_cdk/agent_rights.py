@@ -8,6 +8,7 @@ from sennit_cdk.bedrock import BedrockUse, bedrock_statements
 
 
 def grant_agent_rights(role: iam.IRole, settings: Settings, uses: list[BedrockUse]) -> None:
+    """Lets a role call the stage's Bedrock models and guardrails, and read its secrets."""
     for statement in bedrock_statements(
         settings, uses, partition=Aws.PARTITION, region=Aws.REGION, account=Aws.ACCOUNT_ID
     ):

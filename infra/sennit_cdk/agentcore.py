@@ -19,6 +19,8 @@ _MOST_VARIABLES, _LONGEST_VARIABLE = 50, 100
 
 
 class AgentCoreRuntime(Construct):
+    """One agent on Bedrock AgentCore Runtime. `runtime` is the CDK's construct, and `role` the role of its tools."""
+
     def __init__(
         self, scope: Construct, id: str, *, agent: str, settings: Settings, bundle: Bundle, data: Data
     ) -> None:

@@ -17,6 +17,8 @@ OLDEST_WORK_SECONDS = layout.QUEUES["work"].visibility_seconds + layout.FUNCTION
 
 
 class Alarms(Construct):
+    """A stage's CloudWatch alarms, and the SNS `topic` that they notify."""
+
     def __init__(self, scope: Construct, id: str, *, settings: Settings, metrics: Metrics) -> None:
         super().__init__(scope, id)
         self._prefix = settings.stack_name
@@ -32,7 +34,7 @@ class Alarms(Construct):
         age = queues["work"].metric_approximate_age_of_oldest_message()
         self.add("WorkQueueAge", "Work is older than two deliveries explain.", age, OLDEST_WORK_SECONDS)
 
-        # A watch is as old as its run, so its age says nothing. A visible message is one that nobody is taking.
+        # A watch message stays for as long as its run, so age is no sign of trouble. One that stays visible is.
         for name, queue in queues.items():
             waiting = queue.metric_approximate_number_of_messages_visible(statistic="Minimum")
             meaning = f"Messages have waited in the {name} queue for 15 minutes on end."
@@ -49,7 +51,7 @@ class Alarms(Construct):
     def add(
         self, name: str, meaning: str, metric: cloudwatch.Metric, threshold: float = 1, *, periods: int = 1
     ) -> None:
-        """Notifies the topic once `metric` has reached `threshold` in so many of its periods in a row."""
+        """Adds an alarm, which goes off once `metric` has reached `threshold` in `periods` periods in a row."""
         alarm = metric.create_alarm(
             self,
             name,

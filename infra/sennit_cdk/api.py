@@ -32,6 +32,8 @@ ACCESS_LOG = {
 
 
 class Api(Construct):
+    """The REST API with its routes and sign-in, and the IAM policy for its callers."""
+
     def __init__(
         self,
         scope: Construct,

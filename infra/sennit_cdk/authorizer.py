@@ -13,6 +13,8 @@ from sennit_cdk.logs import log_group
 
 
 class Authorizer(Construct):
+    """The API's token authorizer and its function, for `auth.mode = "jwt"`."""
+
     def __init__(
         self, scope: Construct, id: str, *, settings: Settings, bundle: Bundle, like: lambda_.Function
     ) -> None:

@@ -21,7 +21,7 @@ class BedrockUse(NamedTuple):
 def bedrock_statements(
     settings: Settings, uses: list[BedrockUse], *, partition: str, region: str, account: str
 ) -> list[dict[str, Any]]:
-    """All that a stage's agents need of Bedrock."""
+    """The IAM statements for all that a stage's agents need of Bedrock."""
     models = [(name, region) for name in (settings.model, *settings.extra_models)]
     models += [(f"bedrock:{use.model_id}", use.region) for use in uses if use.region]
     statements = [
@@ -48,7 +48,7 @@ def _guardrail_arns(use: BedrockUse, partition: str, region: str, account: str) 
 
 
 def model_statements(name: str, *, partition: str, region: str, account: str) -> list[dict[str, Any]]:
-    """`name` is `PROVIDER:ID`. Only Bedrock's models need rights."""
+    """The IAM statements for calling the model `PROVIDER:ID`. Only Bedrock's models need any."""
     provider, _, model_id = name.partition(":")
     if provider != "bedrock":
         return []

@@ -10,6 +10,8 @@ from sennit_cdk.metrics import Metrics
 
 
 class Dashboard(Construct):
+    """A stage's CloudWatch dashboard."""
+
     def __init__(
         self, scope: Construct, id: str, *, settings: Settings, metrics: Metrics, alarms: Alarms
     ) -> None:

@@ -21,7 +21,7 @@ OBJECT_ACTIONS = ["s3:GetObject", "s3:PutObject", "s3:DeleteObject"]
 
 
 class Data(Construct):
-    """The names are fixed so that `--import-existing-resources` finds what a destroyed stack left."""
+    """The table and the bucket. Their names are fixed, so `--import-existing-resources` can take them back."""
 
     def __init__(self, scope: Construct, id: str, *, settings: Settings) -> None:
         super().__init__(scope, id)
@@ -72,6 +72,7 @@ class Data(Construct):
         )
 
     def grant_use(self, role: iam.IRole) -> None:
+        """Lets a role read and write both."""
         table = self.table.table_arn
         for actions, resources in (
             ([*ITEM_ACTIONS, "dynamodb:BatchWriteItem"], [table]),

@@ -16,6 +16,8 @@ from sennit_cdk.queues import Queues
 
 
 class Functions(Construct):
+    """The Lambda functions that `layout.FUNCTIONS` lists, and their layer."""
+
     def __init__(
         self,
         scope: Construct,

@@ -18,6 +18,8 @@ from sennit_cdk.queues import Queues
 
 
 class Jobs(Construct):
+    """The schedules and triggers of sennit.toml, as AWS resources."""
+
     def __init__(self, scope: Construct, id: str, *, settings: Settings, queues: Queues) -> None:
         super().__init__(scope, id)
         self._settings, self._work, self._dead_letters = settings, queues.by_name["work"], queues.dead_letters

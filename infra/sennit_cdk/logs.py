@@ -6,6 +6,7 @@ from constructs import Construct
 
 
 def log_group(scope: Construct, id: str) -> logs.LogGroup:
+    """A log group that keeps its lines for a month, and is deleted with the stack."""
     return logs.LogGroup(
         scope, id, retention=logs.RetentionDays.ONE_MONTH, removal_policy=RemovalPolicy.DESTROY
     )

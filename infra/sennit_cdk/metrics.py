@@ -11,6 +11,8 @@ from sennit_cdk.queues import Queues
 
 @dataclass(frozen=True)
 class Metrics:
+    """A stage's CloudWatch metrics, for alarms and graphs."""
+
     environment: dict[str, str]
     """The functions' variables, which tell Powertools the namespace and the dimension."""
     api: apigateway.RestApi
@@ -18,7 +20,7 @@ class Metrics:
     queues: Queues
 
     def own(self, name: str, statistic: str = "Sum") -> cloudwatch.Metric:
-        """One of those in docs/operate/telemetry.md."""
+        """A metric that Sennit itself reports, such as `RunSeconds`. docs/operate/telemetry.md lists them."""
         return cloudwatch.Metric(
             namespace=self.environment["POWERTOOLS_METRICS_NAMESPACE"],
             metric_name=name,

@@ -48,6 +48,8 @@ HEADERS = {"UNAUTHORIZED": {"WWW-Authenticate": "Bearer"}, "THROTTLED": {"Retry-
 
 
 def answer_with_problems(api: apigateway.RestApi, auth: Auth) -> None:
+    """Gives each of API Gateway's own errors a problem document and the CORS headers."""
+
     def answer(kind: str, body: str, status: str | None = None) -> None:
         headers = {
             "Content-Type": MEDIA_TYPE,

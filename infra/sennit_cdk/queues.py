@@ -11,6 +11,8 @@ LONGEST_RETENTION = Duration.days(14)
 
 
 class Queues(Construct):
+    """The SQS queues that `layout.QUEUES` lists, and their dead-letter queue."""
+
     def __init__(self, scope: Construct, id: str) -> None:
         super().__init__(scope, id)
         self.dead_letters = sqs.Queue(
@@ -38,5 +40,6 @@ class Queues(Construct):
         )
 
     def grant_send(self, role: iam.IRole) -> None:
+        """Lets a role send to each queue but the dead-letter queue."""
         arns = [queue.queue_arn for queue in self.by_name.values()]
         role.add_to_principal_policy(iam.PolicyStatement(actions=["sqs:SendMessage"], resources=arns))

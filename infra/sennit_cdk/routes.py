@@ -8,6 +8,7 @@ from sennit.service import layout
 
 
 def add_routes(root: apigateway.IResource, functions: dict[str, lambda_.Function]) -> None:
+    """Adds the resources and methods under /v1 to the API."""
     for name, spec in layout.FUNCTIONS.items():
         for route in spec.streams:
             integration = apigateway.LambdaIntegration(

@@ -17,7 +17,7 @@ CHANGING = [
 
 
 def attach_to_vpc(functions: Functions, vpc: Vpc) -> None:
-    """CDK's own `vpc=` wants the VPC's id and zones too, which would take a look-up at every synthesis."""
+    """Attaches the functions that run agents. CDK's own `vpc=` would need a look-up at every synthesis."""
     for name, spec in layout.FUNCTIONS.items():
         if spec.runs_agents:
             resource = functions.by_name[name].node.default_child

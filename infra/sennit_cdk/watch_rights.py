@@ -9,7 +9,7 @@ from sennit_cdk.queues import Queues
 
 
 def grant_watch_rights(role: iam.IRole, data: Data, queues: Queues, topic_arns: list[str]) -> None:
-    """Grants them. Its event source adds the rights to receive, delay and delete the watch queue's messages."""
+    """Grants the watch function's rights. Its event source adds those to receive, delay and delete messages."""
     queues.grant_send(role)
     for actions, resources in (
         ([*ITEM_ACTIONS, "dynamodb:Query"], [data.table.table_arn]),

@@ -17,7 +17,7 @@ __all__ = ["Bundle", "Target", "build_bundle"]
 
 @dataclass(frozen=True)
 class Bundle:
-    """The folders are named by the hash of what went into them."""
+    """A built project: the folders to ship, each named by the hash of its inputs, and what its agents need."""
 
     code: Path
     layer: Path
@@ -29,6 +29,7 @@ class Bundle:
 
 
 def build_bundle(project: Path, settings: Settings, target: Target) -> Bundle:
+    """Builds one stage's code and layers, and checks that its agents load."""
     source, cache = project / "lambda_src", project / ".sennit" / "build"
     if target.bytecode and target.interpreter is None:
         print(

@@ -15,6 +15,7 @@ TARGET = Target(bytecode=False)
 
 
 def build_zip_folder(project: Path, settings: Settings) -> Path:
+    """Builds the folder that is zipped for AgentCore Runtime."""
     cache = project / ".sennit" / "build"
     # A cache of its own, so that no slot which the functions' assets point to is replaced.
     code = build_code(project / "lambda_src", settings, TARGET, cache / "agentcore")

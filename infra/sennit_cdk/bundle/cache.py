@@ -13,6 +13,7 @@ _left_behind = shutil.ignore_patterns("__pycache__", "*.pyc", ".*")
 
 
 def copy_source(source: Path, destination: Path) -> None:
+    """Copies a folder without its bytecode and hidden files."""
     shutil.copytree(source, destination, ignore=_left_behind, dirs_exist_ok=True)
     _normalise_modes(destination)  # A copy of a read-only folder could not be built on.
 

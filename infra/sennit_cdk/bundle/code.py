@@ -10,6 +10,7 @@ from sennit_cdk.bundle.target import Target
 
 
 def build_code(source: Path, settings: Settings, target: Target, cache: Path) -> Path:
+    """Builds the folder of the functions' code, or finds it in `cache`."""
     if not source.is_dir():
         raise BuildError(f"There is no {source}. It holds the agents and the functions' entry points.")
     document = settings.model_dump_json()

@@ -13,6 +13,7 @@ class BuildError(SennitError):
 def run(
     command: list[str], *, failure: str, cwd: Path | None = None, env: dict[str, str] | None = None
 ) -> str:
+    """Runs a command and returns its output. If it fails, the error says `failure` and then that output."""
     step = subprocess.run(
         command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
     )

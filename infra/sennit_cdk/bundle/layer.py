@@ -13,6 +13,7 @@ from sennit_cdk.bundle.target import HOST, Target
 
 
 def build_layer(pins: Path, target: Target, cache: Path) -> Path:
+    """Builds the folder of a layer with Sennit and the packages in `pins`, or finds it in `cache`."""
     if not pins.is_file():
         raise BuildError(f"There is no {pins}. It pins the packages of the layer.")
     spec = find_spec("sennit")

@@ -16,6 +16,8 @@ HOST = "host"
 
 @dataclass(frozen=True)
 class Target:
+    """The Python version and the kind of machine that the functions run on."""
+
     python: str = layout.PYTHON
     platform: str = layout.PLATFORM
     """A value of uv's `--python-platform`, or "host" for an emulator that runs the code on this machine."""
@@ -35,6 +37,7 @@ class Target:
 
     @property
     def is_arm(self) -> bool:
+        """Whether the machine is arm64, and not x86."""
         machine = platform.machine() if self.platform == HOST else self.platform
         return machine.startswith(("aarch64", "arm64"))
 
@@ -49,10 +52,11 @@ class Target:
 
     @property
     def key(self) -> str:
+        """A name for this target, which keeps its builds apart from others'."""
         return f"{self.python}-{self.platform}-{'bytecode' if self.interpreter else 'source'}"
 
     def compile(self, folder: Path, *, mounted_at: str) -> None:
-        """Lambda's folders are read-only: what ships without bytecode is compiled at every cold start."""
+        """Adds bytecode to a folder. Lambda's are read-only, so it would else compile at every cold start."""
         if self.interpreter is None:
             return
         command = [self.interpreter, "-I", "-m", "compileall", "-q", "-j0"]

@@ -27,13 +27,14 @@ class NoSuchStack(SennitError):
 
 
 def default_session() -> Any:
+    """A boto3 session for the region that the CDK would deploy to."""
     with _explained():
         # The CDK deploys to AWS_REGION if it is set, so we must look there first too.
         return boto3.Session(region_name=os.environ.get("AWS_REGION") or None)
 
 
 def current_credentials(session: Any) -> Any:
-    """Renewed if they are about to expire."""
+    """A session's AWS credentials, renewed if they are about to expire."""
     with _explained():
         try:
             credentials = session.get_credentials()
@@ -50,6 +51,7 @@ def current_credentials(session: Any) -> Any:
 
 @contextmanager
 def aws_client(service: str, session: Any = None, region: str | None = None) -> Iterator[Any]:
+    """A boto3 client whose failures become a `SennitError` that names the fix."""
     session = session or default_session()
     if not (region or session.region_name):
         raise SennitError(NO_REGION)

@@ -31,6 +31,8 @@ EVENT_SOURCE = "sennit"
 
 @dataclass(frozen=True)
 class Queue:
+    """The settings of one of the service's SQS queues."""
+
     visibility_seconds: int
     delay_seconds: int = 0
     max_receives: int | None = None
@@ -66,6 +68,8 @@ STREAM_ROUTES = (
 
 @dataclass(frozen=True)
 class Function:
+    """The settings of one of the service's Lambda functions."""
+
     handler: str
     timeout_seconds: int
     memory_mb: int
@@ -92,12 +96,12 @@ FUNCTIONS = {
 
 
 def topic_name(settings: Settings, job: Job) -> str:
-    """Of the topic that the stack makes for a job which notifies an email address."""
+    """The name of the topic that the stack makes for a job which notifies an email address."""
     return f"{settings.stack_name}-{type(job).__name__.lower()}-{job.name}"
 
 
 def trigger_template(trigger: Trigger) -> str:
-    """How its EventBridge rule turns an event into a message for the work queue."""
+    """The template by which a trigger's EventBridge rule turns an event into a message for the work queue."""
     return f'{{"trigger": "{trigger.name}", "event": <aws.events.event.json>}}'
 
 

@@ -9,6 +9,8 @@ MEDIA_TYPE = "application/problem+json"
 
 
 class Problem(Exception):
+    """An error that a route raises to answer with that HTTP status, and with `detail` for the caller to read."""
+
     def __init__(
         self, status: int, detail: str, *, headers: dict[str, str] | None = None, **members: Any
     ) -> None:
@@ -19,12 +21,13 @@ class Problem(Exception):
         self.members = members
 
     def document(self) -> dict[str, Any]:
+        """The body of the reply."""
         standard = {"type": "about:blank", "title": HTTPStatus(self.status).phrase, "status": self.status}
         return {**standard, "detail": self.detail, **self.members}
 
 
 def not_found(kind: str) -> Problem:
-    """Also for what belongs to someone else, so that ids cannot be probed."""
+    """A 404. It is also the answer for what belongs to someone else, so that ids cannot be probed."""
     return Problem(404, f"You have no such {kind}.")
 
 
@@ -34,7 +37,7 @@ def no_such_route() -> Problem:
 
 
 def as_problem(error: Exception) -> Problem:
-    """Anything unforeseen is logged, and the caller learns only its type."""
+    """The problem to answer an error with. Anything unforeseen is logged, and the caller learns only its type."""
     if isinstance(error, Problem):
         return error
     log_exception("request failed", error)

@@ -18,14 +18,17 @@ _ASSUMED_ROLE = re.compile(r"arn:([\w-]+):sts::(\d+):assumed-role/([^/]+)/(.+)")
 
 @dataclass(frozen=True)
 class Caller:
+    """Who sent a request. `id` is the caller that their runs and sessions have."""
+
     id: str
 
     @property
     def is_operator(self) -> bool:
+        """Whether `auth.operators` names this caller."""
         return self.id in deployment().settings.auth.operators
 
     def visible_run(self, run_id: str) -> Run:
-        """One that this caller may read and cancel."""
+        """The run with that id, if this caller may read and cancel it. Otherwise it raises a 404."""
         run = Run.read(run_id) if re.fullmatch(r"[0-9a-f]{32}", run_id) else None
         if run is None or not (run.caller == self.id or self.is_operator):
             raise not_found("run")
@@ -36,19 +39,20 @@ class Caller:
         return run.view(for_operator=self.is_operator)
 
     def reading(self, owner: str | None) -> str:
-        """Whose lists and sessions to read."""
+        """The caller whose lists and sessions to read: `owner`, if that is allowed, or else this one."""
         if owner not in (None, self.id) and not self.is_operator:
             raise Problem(403, "Only operators may look at other callers' runs and sessions.")
         return owner or self.id
 
     def acting_for(self, owner: str | None) -> str:
-        """Whose approvals to answer and sessions to delete. A job cannot do that itself, so operators do."""
+        """The caller whose approvals to answer and sessions to delete. Operators may do so for a job."""
         if self.reading(owner) != self.id and not str(owner).startswith(("schedule:", "trigger:")):
             raise Problem(403, "Only its own caller may do that.")
         return owner or self.id
 
 
 def caller_of(event: dict[str, Any]) -> Caller:
+    """The caller of an API Gateway event: who signed in, or the end user that a trusted back end names."""
     signed_in = _signed_in(event.get("requestContext", {}))
     if not (users := header_values(event, USER_HEADER)):
         return Caller(signed_in)

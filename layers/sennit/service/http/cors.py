@@ -17,6 +17,7 @@ PREFLIGHT_SECONDS = 3600
 
 
 def reply_headers(origin: str | None, listed: Sequence[str]) -> dict[str, str]:
+    """The CORS headers of a reply to a page at `origin`."""
     if origin is None or origin not in listed:
         return {"Vary": "Origin"} if listed else {}
     return {
@@ -27,5 +28,5 @@ def reply_headers(origin: str | None, listed: Sequence[str]) -> dict[str, str]:
 
 
 def gateway_headers(listed: Sequence[str]) -> dict[str, str]:
-    """API Gateway's own errors cannot choose from a list: they name one origin, or echo any."""
+    """The CORS headers of API Gateway's own errors. Those cannot choose from a list, so they name its first."""
     return reply_headers(listed[0], listed) if listed else {}

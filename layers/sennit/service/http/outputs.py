@@ -8,17 +8,23 @@ Next = Field(description="Pass it as `?cursor=` for the next page. Null on the l
 
 
 class Output(BaseModel):
+    """A run's answer."""
+
     text: str
     structured: Any
 
 
 class Interrupt(BaseModel):
+    """A question for a person, at which a run has stopped."""
+
     id: str
     name: str
     reason: Any
 
 
 class Error(BaseModel):
+    """Why a run failed."""
+
     type: str
     message: str
     detail: str | None = Field(None, description="For operators: the type and text of the exception.")
@@ -34,6 +40,8 @@ class Leg(BaseModel):
 
 
 class Run(BaseModel):
+    """The work from one prompt to its answer."""
+
     id: str
     agent: str
     session_id: str
@@ -55,11 +63,15 @@ class Run(BaseModel):
 
 
 class Runs(BaseModel):
+    """A page of runs."""
+
     items: list[Run]
     next: str | None = Next
 
 
 class Session(BaseModel):
+    """A stored conversation."""
+
     id: str
     agent: str
     caller: str
@@ -71,37 +83,51 @@ class Session(BaseModel):
 
 
 class Sessions(BaseModel):
+    """A page of sessions."""
+
     items: list[Session]
     next: str | None = Next
 
 
 class Message(BaseModel):
+    """One message of a session."""
+
     role: Literal["user", "assistant"]
     content: list[dict[str, Any]]
     shortened: bool = Field(False, description="Notes stand in for blocks that are too large for a reply.")
 
 
 class Messages(BaseModel):
+    """A page of messages."""
+
     items: list[Message]
     next: str | None = Next
 
 
 class AgentSummary(BaseModel):
+    """A deployed agent."""
+
     name: str
     description: str
     tools: list[str]
 
 
 class Agents(BaseModel):
+    """The deployed agents."""
+
     items: list[AgentSummary]
 
 
 class Allowance(BaseModel):
+    """How much of one limit is used."""
+
     used: int
     limit: int
 
 
 class Usage(BaseModel):
+    """A caller's use of their budget."""
+
     caller: str
     operator: bool
     tokens: Allowance = Field(description="In this UTC day.")
@@ -110,6 +136,8 @@ class Usage(BaseModel):
 
 
 class ProblemDocument(BaseModel):
+    """An error, in the form of RFC 9457."""
+
     type: str
     title: str
     status: int

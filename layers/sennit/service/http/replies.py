@@ -40,10 +40,12 @@ Limit = Annotated[int, Query(ge=1, le=100)]
 
 
 def caller() -> Caller:
+    """The caller of the request that is being answered."""
     return caller_of(BaseRouter.current_event.raw_event)
 
 
 def reply(body: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response[Any]:
+    """A JSON reply that no cache keeps."""
     media_type = MEDIA_TYPE if status >= 400 else "application/json"
     return Response(status, media_type, dumps(body), {"Cache-Control": "no-store", **(headers or {})})
 

@@ -46,6 +46,7 @@ app.use([_known_parameters_only])
     responses=described(http200=("The agents.", outputs.Agents)),
 )
 def list_agents() -> Response[Any]:
+    """Lists each agent's name, description and tools."""
     shown = outputs.AgentSummary.model_fields
     return reply({"items": [{name: agent[name] for name in shown} for agent in catalog.describe()]})
 
@@ -57,17 +58,20 @@ def list_agents() -> Response[Any]:
     responses=described(http200=("Your use and your limits.", outputs.Usage)),
 )
 def get_usage() -> Response[Any]:
+    """Gives the caller's use and limits."""
     who = caller()
     return reply({"caller": who.id, "operator": who.is_operator, **budget.usage(who.id)})
 
 
 @app.get("/v1/openapi.json", include_in_schema=False)
 def get_openapi() -> Response[Any]:
+    """Serves the OpenAPI document."""
     return reply(openapi())
 
 
 @cache
 def openapi() -> dict[str, Any]:
+    """The OpenAPI document of all routes."""
     document: dict[str, Any] = json.loads(app.get_openapi_json_schema(title="Sennit", version="1"))
     stream_schemas.add_streams(document)
     add_security(document)
@@ -75,6 +79,7 @@ def openapi() -> dict[str, Any]:
 
 
 def refuse(error: Exception) -> Response[Any]:
+    """The problem document that answers an error."""
     if isinstance(error, RequestValidationError):
         # Powertools raises this also for a reply that does not fit its annotation, which is not the caller's fault.
         if not any(mistake["loc"][:1] == ("response",) for mistake in error.errors()):
@@ -92,6 +97,7 @@ app.not_found(refuse)
 
 
 def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
+    """The api function's entry point: answers one API Gateway event."""
     answer = _resolve(event, context)
     shared = cors.reply_headers(header(event, "Origin"), deployment().settings.auth.cors_origins)
     return answer | {"headers": answer.get("headers", {}) | shared}

@@ -28,6 +28,7 @@ _USER = {
 
 
 def add_security(document: dict[str, Any]) -> None:
+    """Adds the ways to sign in, and the header `Sennit-User`, to the document."""
     document["components"] |= {"securitySchemes": SCHEMES, "parameters": {"SennitUser": _USER}}
     document["security"] = [{name: []} for name in SCHEMES]
     user = {"$ref": "#/components/parameters/SennitUser"}

@@ -27,6 +27,8 @@ Origin = Annotated[
 
 
 class Auth(Table):
+    """`[auth]`: how callers sign in, who among them may do more, and how fast they may call."""
+
     mode: Literal["iam", "jwt"] = "iam"
     issuer: Issuer | None = None
     audience: Audiences = []

@@ -25,12 +25,15 @@ class IssuerError(SennitError):
 
 
 class Keys:
+    """One issuer's signing keys, fetched when needed and kept for a while."""
+
     def __init__(self, issuer: str) -> None:
         self._issuer = issuer
         self._keys: dict[str | None, jwt.PyJWK] = {}
         self._fetched_at = self._tried_at = -math.inf
 
     def find(self, key_id: str | None) -> jwt.PyJWK | None:
+        """The key with that id, or None if the issuer has none."""
         now = time.time()  # A monotonic clock need not run while a function is frozen.
         is_due = key_id not in self._keys or now - self._fetched_at > FRESH_SECONDS
         if is_due and now - self._tried_at >= PAUSE_SECONDS:

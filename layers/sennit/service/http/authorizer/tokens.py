@@ -18,6 +18,7 @@ _keys_of = cache(Keys)
 
 
 def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
+    """The authorizer's entry point: allows a request with a valid token, and raises for any other."""
     try:
         caller = _caller(event.get("authorizationToken") or "", deployment().settings.auth)
     except jwt.PyJWTError as error:
@@ -31,6 +32,8 @@ def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
 
 
 class UnknownKeyError(jwt.InvalidTokenError):
+    """The token names a key that its issuer does not have."""
+
     pass
 
 

@@ -37,6 +37,7 @@ Opened = tuple[Reader, Lease | None, RunAgentInput | None]
 
 
 def handler(event: dict[str, Any], context: Any) -> Iterator[bytes]:
+    """The stream function's entry point: yields the reply to one API Gateway event, piece by piece."""
     deadline = time.monotonic() + context.get_remaining_time_in_millis() / 1000 - _CLOSING_SECONDS
     shared = cors.reply_headers(header(event, "Origin"), deployment().settings.auth.cors_origins)
     try:
