@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,12 @@ class User:
 
     def run(self, *command, cwd=None, code=0, **variables):
         return run(*command, cwd=cwd or self.home, env=self.env | variables, code=code)
+
+    def synthesize(self, project, stage="dev"):
+        cdk = json.loads((project / "cdk.json").read_text())
+        context = json.dumps(cdk["context"] | {"stage": stage})
+        self.run("sh", "-c", cdk["app"], cwd=project, CDK_OUTDIR="cdk.out", CDK_CONTEXT_JSON=context)
+        return (project / f"cdk.out/{project.name}-{stage}.template.json").read_text()
 
     def installed_files(self):
         return {path for path in self.venv.rglob("*") if "__pycache__" not in path.parts}
@@ -130,7 +137,7 @@ def test_a_new_project_passes_its_test_and_answers(user, project):
     assert "1 passed" in user.run("scripts/test", cwd=project).stdout
     assert "42" in user.run("scripts/sennit", "ask", "What is 6 * 7?", cwd=project).stdout
 
-    assert f'"sennit[service] @ {user.url}"' in (project / "pyproject.toml").read_text()
+    assert f'"sennit @ {user.url}"' in (project / "pyproject.toml").read_text()
     (record,) = project.glob(".venv/lib/*/site-packages/sennit-*/direct_url.json")
     (original,) = user.venv.glob("lib/*/site-packages/sennit-*/direct_url.json")
     here, there = (json.loads(file.read_text()) for file in (record, original))
@@ -147,11 +154,91 @@ def test_a_new_project_takes_a_package_and_synthesizes_with_it(user, project):
     with (project / "lambda_src/agents.py").open("a") as agents:
         agents.write("import humanize\n")
 
-    cdk = json.loads((project / "cdk.json").read_text())
-    context = json.dumps(cdk["context"])
-    user.run("sh", "-c", cdk["app"], cwd=project, CDK_OUTDIR="cdk.out", CDK_CONTEXT_JSON=context)
-
-    assert "AWS::Lambda::Function" in (project / "cdk.out/my-agent-dev.template.json").read_text()
+    assert "AWS::Lambda::Function" in user.synthesize(project)
     (layer,) = project.glob("cdk.out/asset.*/python")
     assert (layer / "humanize").is_dir()
     assert (layer / "sennit/agent/loop.py").is_file()
+
+
+def own_files(project):
+    made = {".venv", "__pycache__", ".pytest_cache"}
+    paths = [path for path in project.rglob("*") if not made & set(path.parts)]
+    return {str(path.relative_to(project)): path.is_file() and path.read_bytes() for path in paths}
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def install(source, home):
+    run(UV, "venv", "--python", sys.executable, "venv", cwd=home)
+    run(UV, "pip", "install", "--python", "venv", f"sennit[cli] @ {source.as_uri()}", cwd=home)
+    return User(home, source.as_uri())
+
+
+def test_a_project_of_the_first_release_follows_the_changelog(released, wheel, tmp_path):
+    user, project = install(released.folder, tmp_path), tmp_path / "shop"
+    user.run(user.sennit, "new", "shop")
+    user.run("scripts/sennit", "add", "humanize", cwd=project)
+    edit(project / "app.py", "# stack.allow_tools", "stack.allow_tools")
+    edit(project / "lambda_src/agents.py", "from sennit import", "import humanize\nfrom sennit import")
+    edit(
+        project / "sennit.toml",
+        'secrets = ["GOOGLE_MAPS_API_KEY"]\nweather = "google"',
+        'weather = "open-meteo"',
+    )
+    ask = ("scripts/sennit", "ask", "--session", "kept")
+    user.run(*ask, "What's the weather in Haarlem?", cwd=project)
+
+    section = (ROOT / "CHANGELOG.md").read_text().partition("### Upgrading a project")[2]
+    step = re.search(r"```sh\n(.*?)```", section, re.S)[1].replace("URL", wheel.as_uri())
+    assert "1 passed" in user.run("bash", "-ec", step, cwd=project).stdout
+
+    assert user.run("scripts/sennit", "--version", cwd=project).stdout == f"sennit {version('sennit')}\n"
+    assert "forecast for Haarlem" in user.run(*ask, "And tomorrow?", cwd=project).stdout
+    template = user.synthesize(project)
+    for kept in ("my-reports/*", "shop/dev/GOOGLE_MAPS_API_KEY", '"WEATHER_SOURCE": "open-meteo"'):
+        assert kept in template
+    (layer,) = project.glob("cdk.out/asset.*/python")
+    assert {"humanize", "mpmath"} <= {path.name for path in layer.iterdir()}
+    assert not (project / "infra").exists()
+    assert "unchanged" in user.run("scripts/sennit", "add", cwd=project).stdout
+
+
+def test_a_blank_project_moves_to_a_later_version_wholly_or_not_at_all(repository, wheel, tmp_path):
+    user, project = install(wheel, tmp_path), tmp_path / "shop"
+    user.run(user.sennit, "new", "--blank", "shop")
+    assert [
+        name for name, data in own_files(project).items() if re.search(b"(?i)weather|google", data or b"")
+    ] == []
+    assert "1 passed" in user.run("scripts/test", cwd=project).stdout
+    before = own_files(project)
+
+    later = shutil.copytree(repository, tmp_path / "later")
+    edit(later / "pyproject.toml", f'version = "{version("sennit")}"', 'version = "99.0"')
+    edit(later / "pyproject.toml", "authorizer = [", 'authorizer = ["humanize", ')
+    edit(
+        later / "cli/sennit_cli/pins.py",
+        "PINS = {",
+        'PINS = {"requirements/dev.txt": (), "requirements/later.txt": (),',
+    )
+    cdk = json.loads((later / "package.json").read_text())["devDependencies"]["aws-cdk"]
+    edit(later / "package-lock.json", cdk, "2.9999.0")
+    broken = shutil.copytree(later, tmp_path / "broken")
+    with (broken / "scripts/setup").open("a") as script:
+        script.write("echo 'The disk is full.' >&2; exit 1\n")
+
+    assert "The disk is full" in user.run("scripts/sennit", "upgrade", broken, cwd=project, code=1).stderr
+    assert own_files(project) == before
+    assert user.run(".venv/bin/sennit", "--version", cwd=project).stdout == f"sennit {version('sennit')}\n"
+
+    assert "npm ci" in user.run("scripts/sennit", "upgrade", later, cwd=project).stdout
+    assert user.run(".venv/bin/sennit", "--version", cwd=project).stdout == "sennit 99.0\n"
+    after = own_files(project)
+    assert "requirements/later.txt" in after
+    assert b"humanize==" in after["requirements/authorizer.txt"]
+    assert after["requirements/layer.txt"] == before["requirements/layer.txt"]
+    assert (after["package.json"] + after["package-lock.json"]).count(b"2.9999.0") == 3
+    assert "1 passed" in user.run("scripts/test", cwd=project).stdout
+    assert "AWS::Lambda::Function" in user.synthesize(project)

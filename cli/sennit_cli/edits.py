@@ -46,6 +46,7 @@ def watching(project: Path, agents: Path | None) -> Iterator[Callable[[], set[Pa
 
 
 def take_up(changed: set[Path], stack: LocalStack) -> None:
+    """Reloads changed code into the stack, and says which changes need a restart."""
     code = {path for path in changed if path.suffix == ".py"}
     for path in sorted(changed - code):
         click.echo(f"{path.name} changed. Restart `sennit dev` to take that up.")

@@ -17,6 +17,7 @@ def sennit_options() -> dict[str, Any]:
 
 @pytest.fixture(scope="session")
 def sennit_session_stack(sennit_options: dict[str, Any]) -> Iterator[LocalStack]:
+    """The local stack that all tests share. Tests ask for `sennit_stack`, which also resets the stand-ins."""
     """The one local stack of a pytest session. Tests use `sennit_stack`, which also resets its stand-ins."""
     with LocalStack(find_project(), **sennit_options) as stack:
         yield stack

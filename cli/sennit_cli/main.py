@@ -16,11 +16,15 @@ from sennit_cli.commands.runs import runs
 from sennit_cli.commands.schedules import schedules
 from sennit_cli.commands.secret import secret
 from sennit_cli.commands.sessions import sessions
+from sennit_cli.commands.upgrade import upgrade
 from sennit_cli.terminal import printable
 
 
 class Sennit(click.Group):
+    """The group of all commands, which shows a SennitError as a plain message."""
+
     def invoke(self, ctx: click.Context) -> Any:
+        """Runs the command that was named."""
         try:
             return super().invoke(ctx)
         except SennitError as error:
@@ -30,8 +34,8 @@ class Sennit(click.Group):
 @click.group(
     "sennit",
     cls=Sennit,
-    commands=[add, ask, console, dev, doctor, logs, new, runs, schedules, secret, sessions],
+    commands=[add, ask, console, dev, doctor, logs, new, runs, schedules, secret, sessions, upgrade],
 )
-@click.version_option(package_name="sennit")
+@click.version_option(package_name="sennit", message="sennit %(version)s")
 def main() -> None:
     """Run your agents on this machine, and get them ready for AWS."""

@@ -14,16 +14,20 @@ REINSTALL = 'Install it with pip install "sennit[cli] @ URL", where URL names a 
 
 @dataclass(frozen=True)
 class Origin:
+    """The place that Sennit was installed from. `editable` is the checkout, if it is used in place."""
+
     url: str
     """What follows the @ in a requirement. It holds no credentials."""
     editable: Path | None = None
 
 
 def find_origin() -> Origin:
+    """Where the running Sennit came from."""
     return parse_origin(distribution("sennit").read_text("direct_url.json"))
 
 
 def parse_origin(recorded: str | None) -> Origin:
+    """The origin in the text of a direct_url.json."""
     if recorded is None:
         raise SennitError(f"There is no record of where this Sennit came from. {REINSTALL}")
     record = json.loads(recorded)

@@ -13,6 +13,7 @@ WORK_ON_THE_SAMPLE = ("ask", "dev", "logs", "runs", "sessions")
 
 
 def find_project() -> Path:
+    """The folder in SENNIT_PROJECT, or else the nearest with a sennit.toml, or else for some commands the sample."""
     if named := os.environ.get("SENNIT_PROJECT"):
         if not Path(named, SETTINGS).is_file():
             raise SennitError(f"SENNIT_PROJECT is {named}, which has no {SETTINGS}.")
@@ -34,7 +35,7 @@ def find_project() -> Path:
 
 
 def starter() -> Path:
-    """Sennit's own app files: the wheel's copy of them, or the checkout that this code runs from."""
+    """The sample project's folder: the wheel's copy of them, or the checkout that this code runs from."""
     package = Path(__file__).resolve().parent
     carried = package.with_name("sennit_starter")
     return carried if carried.is_dir() else package.parents[1]

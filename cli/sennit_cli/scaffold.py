@@ -1,4 +1,4 @@
-"""Writes a new project from Sennit's own app files and the few in template/."""
+"""Writes a new project, from the sample project that Sennit carries and the files in template/."""
 
 import json
 import re
@@ -10,29 +10,32 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from sennit.errors import SennitError
+from sennit.service.layout import PYTHON
+from sennit.service.settings import Settings
 from sennit.service.settings.types import Name
-from sennit_cli.origin import Origin, find_origin
-from sennit_cli.pins import PINS, PYPROJECT, pin
+from sennit_cli.files import read_file, read_files, write_files
+from sennit_cli.origin import find_origin
+from sennit_cli.pins import pins_for
 from sennit_cli.project import SETTINGS, starter
+from sennit_cli.pyproject import PYPROJECT, depend_on
 
 TEMPLATE = Path(__file__).with_name("template")
-FOLDERS = ("lambda_src", "standins")
-FILES = (
-    *(".env.example", ".gitattributes", ".gitignore", "app.py", "cdk.json"),
-    *("package.json", "package-lock.json", "scripts/sennit", "scripts/setup", *PINS),
-)
+SCRIPTS = ("scripts/sennit", "scripts/setup")
+"""Sennit's own scripts, which an upgrade replaces."""
+NPM_FILES = ("package.json", "package-lock.json")
+IN_EVERY_PROJECT = (".gitattributes", ".gitignore", "app.py", "cdk.json", *NPM_FILES, *SCRIPTS)
+FIRST_QUESTION = "What is 6 * 7?"
 
 
-def write_project(folder: Path) -> None:
-    """Nothing reaches `folder` until the whole project stands, pins included."""
+def write_project(folder: Path, *, blank: bool = False) -> None:
+    """Writes a project into a new or empty folder, which gets nothing until all is ready, pins included."""
     try:
         _require_empty(folder)
         name, origin = _name(folder), find_origin()
+        files = _blank_project(name) if blank else _sample_project(name)
         with tempfile.TemporaryDirectory() as temporary:
-            draft = Path(temporary, name)
-            _copy_app(draft, name)
-            _fill_template(draft, name, origin)
-            pin(draft, cwd=draft)
+            draft = Path(temporary)
+            write_files(draft, files | pins_for(depend_on(files[PYPROJECT], origin), draft))
             _require_empty(folder)
             folder.mkdir(parents=True, exist_ok=True)
             for entry in draft.iterdir():
@@ -54,33 +57,39 @@ def _name(folder: Path) -> str:
         raise SennitError(f"The folder's name becomes that of the stack, and {reason}.") from None
 
 
-def _copy_app(draft: Path, name: str) -> None:
+def _sample_project(name: str) -> dict[str, str]:
     source = starter()
-    for folder in FOLDERS:
-        shutil.copytree(source / folder, draft / folder, ignore=shutil.ignore_patterns("__pycache__", ".*"))
-    for file in FILES:
-        _write(draft / file, (source / file).read_text(encoding="utf-8"))
-    settings = (source / SETTINGS).read_text(encoding="utf-8-sig").replace(" docs/", " Sennit's docs/")
-    _write(draft / SETTINGS, re.sub(r"(?m)^name = .*", f'name = "{name}"', settings, count=1))
+    settings = read_file(source, SETTINGS).replace(" docs/", " Sennit's docs/")
+    tools = tomllib.loads(read_file(source, PYPROJECT))["dependency-groups"]["tools"]
+    secrets = tomllib.loads(settings).get("secrets", [])
+    return {
+        **_every_project(name, tools, secrets, standins="`standins/`"),
+        **read_files(source, "lambda_src/**/*.py"),
+        **read_files(source, "standins/**/*.py"),
+        ".env.example": read_file(source, ".env.example"),
+        SETTINGS: re.sub(r"(?m)^name = .*", f'name = "{name}"', settings, count=1),
+    }
 
 
-def _fill_template(draft: Path, name: str, origin: Origin) -> None:
-    groups = tomllib.loads((starter() / PYPROJECT).read_text(encoding="utf-8"))["dependency-groups"]
-    values = {"name": name, "url": _toml(origin.url)[1:-1], "tools": _toml(groups["tools"]), "sources": ""}
-    if origin.editable:
-        path = _toml(str(origin.editable))
-        values["sources"] = f"\n[tool.uv.sources]\nsennit = {{ path = {path}, editable = true }}\n"
-    for file in TEMPLATE.rglob("*.in"):
-        text = re.sub(r"<<(\w+)>>", lambda slot: values[slot[1]], file.read_text(encoding="utf-8"))
-        _write(draft / file.relative_to(TEMPLATE).with_suffix(""), text)
+def _blank_project(name: str) -> dict[str, str]:
+    files = _every_project(name, [], [], standins="`standins.py`, if you add one")
+    files["app.py"] = re.sub(r'(?<=add_agentcore_runtime\(")\w+', "assistant", files["app.py"])
+    return files | _filled("blank", name=name, model=Settings().model)
 
 
-def _toml(value: str | list[str]) -> str:
-    return json.dumps(value, ensure_ascii=False)
+def _every_project(name: str, tools: list[str], secrets: list[str], standins: str) -> dict[str, str]:
+    set_secrets = "".join(f"scripts/sennit secret set {secret}\n" for secret in secrets)
+    values = {"tools": json.dumps(tools), "secrets": set_secrets, "standins": standins}
+    return {
+        **{file: read_file(starter(), file) for file in IN_EVERY_PROJECT},
+        **read_files(starter(), "lambda_src/handlers/*.py"),
+        **_filled("every", name=name, python=PYTHON, question=FIRST_QUESTION, **values),
+    }
 
 
-def _write(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8", newline="\n")
-    if text.startswith("#!"):
-        path.chmod(0o755)
+def _filled(template: str, **values: str) -> dict[str, str]:
+    """A template's files with their <<slots>> filled in. `dot.x` becomes `.x`: the wheel takes no hidden file."""
+    return {
+        name.removesuffix(".in").removeprefix("dot"): re.sub(r"<<(\w+)>>", lambda slot: values[slot[1]], text)
+        for name, text in read_files(TEMPLATE / template, "**/*.in").items()
+    }

@@ -16,9 +16,14 @@ def add(packages: tuple[str, ...]) -> None:
     A package may name its versions, as in 'httpx>=0.28'. Without a package, this brings the pins in line
     with pyproject.toml. If a step fails, nothing changes.
     """
+    from sennit_cli.files import read_file
     from sennit_cli.pins import add_packages
+    from sennit_cli.pyproject import PYPROJECT, parse_pyproject
+    from sennit_cli.upgrade import from_0_1
 
     project = find_project()
+    if from_0_1.applies_to(parse_pyproject(read_file(project, PYPROJECT))):
+        raise SennitError("This project was made by Sennit 0.1. Run `sennit upgrade` first.")
     python, own, setup = Path(sys.executable), project / ".venv", project / "scripts" / "setup"
     # A `sennit` that was installed elsewhere must not force the project's pins on its own environment.
     if setup.is_file() and Path(sys.prefix).resolve() != own.resolve():
