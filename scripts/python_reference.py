@@ -26,7 +26,7 @@ MODULES: dict[str, list[str] | None] = {
     "sennit.errors": None,
     "sennit.redaction": ["remember"],
     "sennit.service": None,
-    "sennit.service.routes": ["caller", "Problem"],
+    "sennit.service.routes": ["Router", "caller", "Problem", "Response"],
     "sennit.client": None,
     "sennit.testing": None,
     "sennit_cdk": None,
@@ -69,16 +69,21 @@ def page() -> Iterator[str]:
                 yield from entry(member, homes)
 
 
-def public_names(module: griffe.Module, chosen: list[str] | None) -> dict[str, griffe.Object]:
-    """A module's `__all__`, or without one what it defines, each followed to its definition."""
+def public_names(module: griffe.Module, chosen: list[str] | None) -> dict[str, griffe.Object | griffe.Alias]:
+    """A module's `__all__`, or without one what it defines, each followed to its definition if that is ours."""
     defined = [name for name, member in module.members.items() if member.is_public]
     found = {str(name): module[str(name)] for name in chosen or module.exports or defined}
-    return {name: member.final_target if member.is_alias else member for name, member in found.items()}
+    return {
+        name: member.final_target if member.is_alias and member.target_path.startswith("sennit") else member
+        for name, member in found.items()
+    }
 
 
-def entry(member: griffe.Object, homes: dict[str, str]) -> Iterator[str]:
+def entry(member: griffe.Object | griffe.Alias, homes: dict[str, str]) -> Iterator[str]:
     """The description of one public name."""
-    if isinstance(member, griffe.Class):
+    if isinstance(member, griffe.Alias):
+        yield f"Another name for `{member.target_path}`."
+    elif isinstance(member, griffe.Class):
         yield from class_entry(member, homes)
     elif isinstance(member, griffe.Function):
         yield code(*(signature(member.name, form) for form in member.overloads or [member]))
