@@ -36,17 +36,17 @@ def local_stack(
 
 
 @contextmanager
-def turn_to_ask() -> Iterator[None]:
+def one_command_at_a_time() -> Iterator[None]:
     """Waits until no other command has a stack of its own, which could stop while this one used it."""
     data = find_project() / DATA
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = FileLock(data / "asking.lock")
     try:
-        turn = lock.acquire(timeout=1)
+        held = lock.acquire(timeout=1)
     except Timeout:
         click.echo(
             "Waiting for another `sennit` command. With `sennit dev` running, they need not wait.", err=True
         )
-        turn = lock.acquire()
-    with turn:
+        held = lock.acquire()
+    with held:
         yield

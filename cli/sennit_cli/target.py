@@ -63,11 +63,11 @@ def local(
 ) -> Iterator["LocalStack | StackRunning"]:
     """The project's running stack, or else one that lives for this command."""
     from sennit_cli.local import StackRunning
-    from sennit_cli.stack import local_stack, turn_to_ask
+    from sennit_cli.stack import local_stack, one_command_at_a_time
 
     stack: LocalStack | StackRunning
     with ExitStack() as started:
-        started.enter_context(turn_to_ask())
+        started.enter_context(one_command_at_a_time())
         try:
             stack = started.enter_context(local_stack(model=model, workers=workers))
         except StackRunning as running:
