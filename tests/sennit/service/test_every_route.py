@@ -91,16 +91,19 @@ def test_a_second_caller_finds_nothing_of_the_first_and_changes_nothing(api, fir
             body = {"threadId": session, "runId": "same", "messages": [{"role": "user", "content": "Hello."}]}
             resume = [{"interruptId": interrupt, "status": "resolved", "payload": True}]
             assert stranger(method, route.format(**ids), json=body | {"resume": resume}).status_code == 409
+        parameters = json.loads(DOCUMENT.read_text())["paths"][route][method.lower()]["parameters"]
+        known = {parameter["name"] for parameter in parameters if parameter.get("in") == "query"}
         for query in ({}, {"session_id": session}, {"caller": run["caller"]}, {"caller": "*"}):
             reply = stranger(
                 method, route.format(**ids), params=query, json=body if method == "POST" else None
             )
-            assert reply.status_code in ((status, 403) if "caller" in query else (status,)), (method, route)
+            allowed = (status, 403) if "caller" in query else (status,)
+            assert reply.status_code in (allowed if query.keys() <= known else (422,)), (method, route)
             assert not any(secret in reply.text for secret in (PRIVATE, run["id"], interrupt)), (
                 method,
                 route,
             )
-            if route == "/v1/usage":
+            if route == "/v1/usage" and not query:
                 assert reply.json()["tokens"]["used"] == 0
 
     assert PRIVATE not in json.dumps(api.stack.bedrock.requests[asked:])
