@@ -29,6 +29,9 @@ def _source() -> Source:
     return open_meteo if name == "open-meteo" else google
 
 
+_source()  # So that a misspelt source stops the deploy, not each lookup.
+
+
 @tool(idempotent=True)
 def geocode(place: str) -> dict[str, Any]:
     """Find the coordinates of a place. Several results mean that the name is ambiguous.

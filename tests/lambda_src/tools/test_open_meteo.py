@@ -1,3 +1,6 @@
+import runpy
+import sys
+
 import pytest
 
 from sennit import ToolError
@@ -98,3 +101,9 @@ def test_current_precipitation_names_its_period(meteo):
     now = {"interval": 900, "precipitation": 2}
     meteo.script.append((200, {"current": now, "current_units": {"precipitation": "mm"}}))
     assert "last 15 minutes" in get_weather(**AT)["note"]
+
+
+def test_a_misspelt_source_stops_the_tools_from_loading(monkeypatch):
+    monkeypatch.setenv("WEATHER_SOURCE", "Open Meteo")
+    with pytest.raises(ToolError, match='WEATHER_SOURCE is "Open Meteo"'):
+        runpy.run_path(sys.modules["tools.weather"].__file__)
