@@ -11,32 +11,50 @@ from typing import Any
 
 _lock = threading.Lock()  # A botocore session cannot make two clients at once.
 
+_BUSY = ("Throttl", "ThroughputExceeded", "RequestLimitExceeded", "TransactionConflict", "RequestTimeout")
+
 Options = tuple[tuple[str, Any], ...]
 
 
 def client(
     service: str, *, boto_session: Any = None, read_timeout: float = 10, attempts: int = 5, **options: Any
 ) -> Any:
-    """`options` are those of `create_client`, such as `region_name` and `endpoint_url`."""
+    """A client of that service. `options` are those of `create_client`, such as `region_name` and `endpoint_url`."""
     given = tuple((name, value) for name, value in options.items() if value)
     with _lock:
         return _client(service, boto_session, read_timeout, attempts, given, _variables())
 
 
 def forget_clients() -> None:
+    """Makes the next clients look for credentials anew."""
     with _lock:
         _client.cache_clear()
         _session.cache_clear()
 
 
 def region() -> str | None:
+    """The region of the environment or the profile."""
     with _lock:
         return os.environ.get("AWS_REGION") or _session(_variables()).get_config_variable("region") or None
 
 
 def error_code(error: BaseException) -> str:
+    """AWS's code for the error, such as `NoSuchKey`. Empty for any other exception."""
     response = getattr(error, "response", None)
     return str(response.get("Error", {}).get("Code", "")) if isinstance(response, dict) else ""
+
+
+def is_passing(error: BaseException) -> bool:
+    """Whether botocore raised it because a service was unreachable, failing or throttling."""
+    if not type(error).__module__.startswith("botocore"):
+        return False
+    from botocore.exceptions import ConnectionError, HTTPClientError
+
+    response = getattr(error, "response", None) or {}
+    codes = [error_code(error), *(each.get("Code", "") for each in response.get("CancellationReasons", ()))]
+    status = response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+    busy = any(word in code for code in codes for word in _BUSY)
+    return busy or status >= 500 or status == 429 or isinstance(error, ConnectionError | HTTPClientError)
 
 
 def _variables() -> Options:

@@ -1,8 +1,6 @@
-"""The two ways in which a turn pauses, to go on later from what is stored.
+"""How a run stops without ending: it waits, holding no process, and goes on later from what is stored."""
 
-Both are `BaseException`s, so that a tool's own `except Exception` lets them pass.
-"""
-
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,13 +17,24 @@ class Interrupt:
     reason: Any = None
 
 
-class Interrupted(BaseException):
+class Wait(BaseException):
+    """Stops a run, to go on after `seconds`: at once by default, in a process that has more time.
+
+    It is a `BaseException`, so that a tool's own `except Exception` lets it pass.
+    """
+
+    def __init__(self, seconds: float = 0, reason: str | None = None) -> None:
+        self.seconds = seconds
+        self.reason = reason
+        """What the run waits for, as its caller is told."""
+
+
+class Interrupted(Wait):
+    """The wait that only an answer ends."""
+
     def __init__(self, interrupts: list[Interrupt]) -> None:
+        super().__init__(math.inf)
         self.interrupts = interrupts
-
-
-class OutOfTime(BaseException):
-    """The next step does not fit the time that this process has left."""
 
 
 def is_yes(answer: Any) -> bool:

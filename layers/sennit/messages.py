@@ -1,7 +1,9 @@
 """Messages are Bedrock Converse dicts. In JSON (stores, events, HTTP) their bytes are base64."""
 
 import base64
+import hashlib
 import json
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -15,10 +17,12 @@ MAX_NESTING = 64
 
 
 def text_of(message: Message) -> str:
+    """The text blocks of a message or tool result, joined."""
     return "".join(block["text"] for block in message["content"] if "text" in block)
 
 
 def blocks_of(message: Message, kind: str) -> list[Any]:
+    """The bodies of its blocks of one kind."""
     return [block[kind] for block in message["content"] if kind in block]
 
 
@@ -34,6 +38,7 @@ def loads(text: str | bytes) -> Any:
 
 
 def nested_deeper_than(value: Any, limit: int) -> bool:
+    """Whether it has more than `limit` levels of lists and dicts. It uses no recursion."""
     level = [value]
     for _ in range(limit + 1):
         containers = [
@@ -47,6 +52,16 @@ def nested_deeper_than(value: Any, limit: int) -> bool:
     return True
 
 
+def digest_of(*parts: Any) -> str:
+    """32 hex digits that stand for these JSON values."""
+    return hashlib.sha256(dumps(parts).encode()).hexdigest()[:32]
+
+
+def now() -> float:
+    """Seconds since 1970, to a tenth of a millisecond."""
+    return round(time.time(), 4)
+
+
 def well_formed(text: str) -> str:
     """Services refuse a lone surrogate, which is how Python reads a file name that is not UTF-8."""
     return text.encode(errors="replace").decode()
@@ -58,6 +73,7 @@ def to_json(holder: dict[str, Any]) -> dict[str, Any]:
 
 
 def from_json(holder: dict[str, Any]) -> dict[str, Any]:
+    """The reverse of `to_json`."""
     return _convert(holder, lambda text: base64.b64decode(text, validate=True))
 
 

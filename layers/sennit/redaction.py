@@ -77,6 +77,8 @@ def _parts(secret: str) -> Iterator[tuple[str, bool]]:
     """The secret and each part that code is likely to use alone, with whether it could be a key."""
     for name, value in [("secret", secret), *(_fields("secret", _parsed(secret)))]:
         yield value, _could_be_a_key(value.strip(), named=bool(_NAMES_A_KEY.search(name)))
+        if "\n" in value.strip():  # As in a PEM file.
+            yield from ((line, True) for line in value.split() if len(line) >= 20)
         for _, password in _URL_PASSWORD.findall(value):
             yield unquote(password), _could_be_a_key(password, named=True)
 

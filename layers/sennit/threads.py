@@ -10,6 +10,8 @@ from contextvars import Context, ContextVar
 from functools import cache, partial
 from typing import Any, TypeVar
 
+from sennit.interrupt import Wait
+
 T = TypeVar("T")
 Values = dict[ContextVar[Any], Any]
 
@@ -32,7 +34,7 @@ def follow_threads() -> None:
 
     def start_in_run(thread: threading.Thread) -> None:
         if values := _current():
-            thread.run = partial(_call_with, values, thread.run)  # type: ignore[method-assign]
+            _adopt(thread, values)
         start(thread)
 
     def submit_in_run(pool: ThreadPoolExecutor, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -43,6 +45,25 @@ def follow_threads() -> None:
 
     threading.Thread.start = start_in_run  # type: ignore[method-assign, assignment]
     ThreadPoolExecutor.submit = submit_in_run  # type: ignore[method-assign, assignment]
+
+
+def _adopt(thread: threading.Thread, values: Values) -> None:
+    """If the run pauses in the thread, so does whoever joins it, who would otherwise go on without its result."""
+    run, join = thread.run, thread.join
+    pauses: list[Wait] = []
+
+    def run_in_run() -> None:
+        try:
+            _call_with(values, run)
+        except Wait as pause:
+            pauses.append(pause)
+
+    def join_or_pause(timeout: float | None = None) -> None:
+        join(timeout)
+        if pauses and _current():
+            raise pauses[0]
+
+    thread.run, thread.join = run_in_run, join_or_pause  # type: ignore[method-assign]
 
 
 def _current() -> Values:

@@ -4,16 +4,18 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from sennit.agent.as_tool import AgentTool
-from sennit.agent.base import Events, Executor, Input, Options, missing_in
-from sennit.agent.conversation import RunSetting
+from sennit.agent.base import AgentBase, Events, Input, Options
 from sennit.agent.conversation_manager.managers import ConversationManager, SlidingWindowConversationManager
-from sennit.agent.durable.progress import Ledger, Progress
-from sennit.agent.environment import current_host
+from sennit.agent.durable.progress import Progress
+from sennit.agent.durable.replay import Replay
+from sennit.agent.environment import current_environment
 from sennit.agent.invocation import Invocation
 from sennit.agent.loop import run_loop
 from sennit.agent.printing import Printer
 from sennit.agent.result import AgentResult
-from sennit.errors import StructuredOutputError
+from sennit.agent.run_setting import RunSetting
+from sennit.agent.tool_batch import call_path, open_calls
+from sennit.errors import AgentStoppedError, StructuredOutputError
 from sennit.hooks import HookProvider
 from sennit.messages import Message, blocks_of
 from sennit.models.model import Model
@@ -31,14 +33,24 @@ T = TypeVar("T", bound="BaseModel")
 _PRINTS = Printer()
 
 
-class Agent(Executor[AgentResult]):
-    """Call it with a prompt. Calls from several threads take turns.
+class Agent(AgentBase[AgentResult]):
+    """A model with tools. Call it with a prompt, and it uses them until it has an answer.
+
+    The next call goes on with the same conversation. Calls from several threads wait for each other.
 
     Args:
         model: A model object, a Bedrock id or `provider:id`.
         tools: Functions (with or without `@tool`), agents and MCP clients.
+        system_prompt: The model's instructions.
         messages: The history to start from. A session that has one of its own keeps that.
+        name: What callers see, and the name of the tool when another agent has this one.
+        description: What it is for, as callers and other agents read it.
+        hooks: Objects with a `register_hooks` method, which watch and steer its calls.
+        session_manager: Keeps the history, state and progress outside this process.
+        conversation_manager: Chooses which part of a long history is sent. By default, the recent part.
+        structured_output_model: The form of its answers: a pydantic model or a JSON Schema.
         callback_handler: Gets each stream event as keywords. The default prints; None is silent.
+        state: JSON values for tools and hooks, which the model never sees.
         limits: Any of `turns` (50 by default), `total_tokens`, `output_tokens` and `seconds`.
     """
 
@@ -75,83 +87,98 @@ class Agent(Executor[AgentResult]):
             keeps_all=self.conversation_manager.keeps_all,
         )
         self.model = (
-            model if isinstance(model, Model) else load_model(model or current_host().model or "bedrock")
+            model
+            if isinstance(model, Model)
+            else load_model(model or current_environment().model or "bedrock")
         )
         self.system_prompt = system_prompt
-        self.toolbox = Toolbox(tools or ())
-        self.extra_tools: list[Tool] = []
+        self._toolbox = Toolbox(tools or ())
+        self._extra_tools: list[Tool] = []
         self.structured_output_model = structured_output_model
 
     @property
     def tool_names(self) -> list[str]:
-        return list(self.toolbox.load())
+        """Of all its tools. It connects to its MCP servers to learn theirs."""
+        return list(self._toolbox.load())
 
     @property
-    def output_tool(self) -> OutputTool | None:
+    def _output_tool(self) -> OutputTool | None:
         if isinstance(form := self.structured_output_model, dict):
             return SchemaOutputTool(form)
         return OutputTool(form) if form else None
 
-    def members(self) -> list[Executor[Any]]:
-        return [tool.executor for tool in self.toolbox.own.values() if isinstance(tool, AgentTool)]
+    def _members(self) -> list[AgentBase[Any]]:
+        return [tool.agent for tool in self._toolbox.own.values() if isinstance(tool, AgentTool)]
 
-    def missing(self, progress: Progress, ledger: Ledger, path: str) -> str | None:
-        for call in progress.calls.values():
-            if "tool" not in call:
-                continue
-            tool = self.toolbox.own.get(call["tool"])
-            if tool is None and not self.toolbox.sources:
-                return f"the tool {call['tool']!r}"
-            if isinstance(tool, AgentTool) and (part := missing_in(tool.executor, ledger, call["path"])):
-                return part
+    def _missing(self, progress: Progress, replay: Replay, path: str) -> str | None:
+        for name in filter(None, (call.tool for call in progress.calls.values())):
+            if name not in self._toolbox.own and not self._toolbox.sources:
+                return f"the tool {name!r}"
+        track = replay.tracks.get(path)
+        messages = track.messages if track else self._conversation.transcript.messages
+        for position, use in enumerate(open_calls(messages)):
+            tool, site = self._toolbox.own.get(use["name"]), call_path(path, progress, position)
+            if isinstance(tool, AgentTool) and (part := tool.agent._missing_at(replay, site)):
+                return str(part)
         return None
 
+    def _ask_aside(self, model: Model | str, system_prompt: str, text: str) -> tuple[str, str]:
+        try:
+            result = Agent(model, system_prompt=system_prompt, name="summary", callback_handler=None)(text)
+        except AgentStoppedError as stop:
+            result = stop.result
+        return result.stop_reason, str(result)
+
     def structured_output(self, output_model: type[T], prompt: Input = None) -> T:
+        """Runs, and returns the answer as an instance of a pydantic model. Without a prompt, from the history."""
         if prompt is None and self._has_answered():
             prompt = "Give your answer in the form that is asked for."
         result = self(prompt, structured_output_model=output_model)
         if result.structured_output is None:
             raise StructuredOutputError(
-                f"The turn stopped ({result.stop_reason}) before it gave a {output_model.__name__}."
+                f"The run stopped ({result.stop_reason}) before it gave a {output_model.__name__}."
             )
         return cast(T, result.structured_output)
 
     def _has_answered(self) -> bool:
         if not self.messages:
             return False
-        last, progress = self.messages[-1], self.journal.progress
+        last, progress = self.messages[-1], self._conversation.transcript.progress
         gave_output = progress and progress.output and blocks_of(last, "toolResult")
         return bool(last["role"] == "assistant" or gave_output)
 
     def _steps(self, invocation: Invocation, options: Options) -> Events:
         output = self._output(invocation, options)
-        tools = self.toolbox.load([*self.extra_tools, *([output] if output else [])])
+        tools = self._toolbox.load([*self._extra_tools, *([output] if output else [])])
         try:
-            yield from run_loop(self, invocation, tools, output)
+            yield from run_loop(self, invocation, tools, self._toolbox.own.values(), output)
         except StructuredOutputError:
             invocation.conversation.open_output = None  # The caller may now ask the same in plain text.
             raise
 
     def _output(self, invocation: Invocation, options: Options) -> OutputTool | None:
-        """A model that was given for one call holds for its whole turn, also after an interrupt."""
-        turn_id, conversation = invocation.progress.id, invocation.conversation
+        """A model that was given for one call holds for its whole run, also after an interrupt."""
+        run_id, conversation = invocation.progress.id, invocation.conversation
         if given := options.get("structured_output_model"):
-            conversation.open_output = (turn_id, OutputTool(given))
-        if conversation.open_output and conversation.open_output[0] == turn_id:
+            conversation.open_output = (run_id, OutputTool(given))
+        if conversation.open_output and conversation.open_output[0] == run_id:
             return conversation.open_output[1]
-        return self.output_tool
+        return self._output_tool
 
     def _result(self, invocation: Invocation, options: Options) -> AgentResult:
         progress = invocation.progress
         replies = [
-            message for message in self.journal.since(progress.start) if message["role"] == "assistant"
+            message
+            for message in invocation.transcript.since(progress.start)
+            if message["role"] == "assistant"
         ]
         if progress.note or not replies:
             replies = [{"role": "assistant", "content": [{"text": progress.note}] if progress.note else []}]
         result = AgentResult(
             replies[-1], progress.stop_reason or "interrupt", invocation.metrics(), invocation.interrupts
         )
+        result.notices = list(invocation.ledger.notices)
         output = self._output(invocation, options)
-        if output and progress.stop_reason:
-            result.structured_output = output.read(progress.output)
+        if output and progress.stop_reason and progress.output:
+            result.structured_output = output.read(progress.output._asdict())
         return result

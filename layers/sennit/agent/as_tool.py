@@ -3,28 +3,25 @@
 import re
 from typing import Any
 
-from sennit.agent.base import Executor
-from sennit.agent.call_site import PLACE
+from sennit.agent.call_site import latest_site
 from sennit.errors import AgentStoppedError, ToolError
-from sennit.models.reply import WHOLE
 from sennit.tools.tool import Tool, ToolContext
 
 
 class AgentTool(Tool):
-    """Each call is a conversation of its own."""
+    """A tool that hands its task to an agent, graph or swarm. Each call is a conversation of its own."""
 
     idempotent = True  # Starting again goes on from its stored progress.
     timeout = None
 
-    def __init__(self, executor: Executor[Any], name: str | None, description: str | None) -> None:
-        name = name or executor.name
+    def __init__(self, agent: Any, name: str | None, description: str | None) -> None:
         if not name:
             raise ValueError(
                 "An agent that is used as a tool needs a name: Agent(name=..., description=...)."
             )
-        self.executor = executor
+        self.agent = agent
         self.tool_name = re.sub(r"[^a-zA-Z0-9_-]", "_", name)[:64]
-        self._description = description or executor.description or f"Asks the agent {name}."
+        self._description = description or f"Asks the agent {name}."
 
     @property
     def tool_spec(self) -> dict[str, Any]:
@@ -39,13 +36,10 @@ class AgentTool(Tool):
         given = context.tool_use["input"]
         if set(given) != {"input"} or not str(given["input"]).strip():
             raise ToolError(f"{self.tool_name} did not run. Its one parameter is input: the task, as text.")
-        place = PLACE.get()
-        assert place
-        twin = self.executor.fresh(place.invocation)
+        site = latest_site()
+        assert site
+        twin = self.agent._twin(site.invocation, self.tool_name)
         try:
-            result = twin(str(given["input"]))
+            return str(twin(str(given["input"])))
         except AgentStoppedError as stop:
-            result = stop.result
-        if result.stop_reason not in WHOLE:
-            raise AgentStoppedError(self.tool_name, result)
-        return str(result)
+            raise AgentStoppedError(self.tool_name, stop.result) from None

@@ -5,27 +5,29 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, cast
 
-from sennit.agent.durable.progress import digest_of
-from sennit.agent.environment import current_host
+from sennit.agent.environment import current_environment
+from sennit.agent.invocation import Invocation
 from sennit.errors import SennitError
 from sennit.interrupt import Interrupt, Interrupted
-from sennit.messages import Message
-from sennit.threads import inherited
+from sennit.messages import Message, digest_of
+from sennit.tools.site import SITE
 
-if TYPE_CHECKING:
-    from sennit.agent.invocation import Invocation
+
+class _InterruptedInPool(Interrupted, Exception):
+    """multiprocessing's `ThreadPool` hands on only an `Exception`. Any other leaves its caller waiting for ever."""
 
 
 @dataclass(eq=False)
-class Place:
+class CallSite:
     """A tool call, hook or node. Agents that are called in it are nested in its invocation."""
 
-    invocation: "Invocation"
+    invocation: Invocation
     path: str
+    tool: str | None = None
+    """Its name, in a tool call."""
     ends: float = math.inf
     can_pause: bool = True
     """False inside a plain tool: going on later would repeat what it did before calling the agent."""
@@ -51,7 +53,8 @@ class Place:
     def pause(self, interrupts: list[Interrupt]) -> Interrupted:
         """Notes the questions, and returns what to raise."""
         self.interrupts.update({interrupt.id: interrupt for interrupt in interrupts})
-        return Interrupted(interrupts)
+        in_a_pool = type(threading.current_thread()).__module__.startswith("multiprocessing")
+        return (_InterruptedInPool if in_a_pool else Interrupted)(interrupts)
 
     @contextmanager
     def calling(self) -> Iterator[None]:
@@ -71,16 +74,18 @@ class Place:
             self._quiet.wait_for(lambda: not self._calls)
 
 
-PLACE: ContextVar[Place | None] = inherited("sennit_place", None)
+def latest_site() -> CallSite | None:
+    """The one that this thread was last in, even if it is over."""
+    return cast(CallSite | None, SITE.get())
 
 
-def current_place() -> Place | None:
+def current_site() -> CallSite | None:
     """None outside any call, and in a script's thread that has outlived the tool which started it."""
-    place = PLACE.get()
-    if place is None or place.status == "timed out":  # That one's deadline stops what it still starts.
-        return place
-    if place.status == "open" and not place.invocation.ended:
-        return place
-    if place.status == "paused" or current_host().conversations is not None:
+    site = latest_site()
+    if site is None or site.status == "timed out":  # That one's deadline stops what it still starts.
+        return site
+    if site.status == "open" and not site.invocation.ended:
+        return site
+    if site.status == "paused" or current_environment().is_served:
         raise SennitError("This thread has outlived the tool call that started it, and cannot call an agent.")
     return None

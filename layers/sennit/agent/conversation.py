@@ -4,91 +4,131 @@ import copy
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any
+from weakref import WeakKeyDictionary
 
 from sennit.agent.durable.journal import Journal
-from sennit.agent.environment import served_conversations
+from sennit.agent.durable.log import Log
+from sennit.agent.durable.replay import Track
+from sennit.agent.durable.session_log import SessionLog
+from sennit.agent.durable.transcript import Transcript
+from sennit.agent.state import State
 from sennit.errors import SennitError
-
-if TYPE_CHECKING:
-    from sennit.agent.base import Executor
-    from sennit.tools.output import OutputTool
-
-T = TypeVar("T")
+from sennit.messages import Message
+from sennit.session.session_manager import SessionManager
+from sennit.tools.output import OutputTool
 
 MID_CALL = "This agent is in the middle of a call. Finish or close that stream, or use another agent."
 
 
 class Conversation:
-    """One history of an agent, graph or swarm, with its state. Calls on it take turns."""
+    """One history of an agent, graph or swarm, with its state. It takes one call at a time."""
 
-    def __init__(self, journal: Journal, *, keeps_all: bool = False) -> None:
-        self.journal = journal
+    def __init__(self, messages: list[Message], state: State, *, keeps_all: bool = False) -> None:
+        self.transcript = Transcript(messages)
+        self.state = state
+        self.journal = Journal()
         self.keeps_all = keeps_all
         """Whether a session's whole history is loaded, and not only its window."""
         self.open_output: tuple[str, OutputTool] | None = None
-        """The form of answer that was given for one turn, with that turn's id."""
+        """The form of answer that was given for one run, with that run's id."""
         self.settings: dict[str, Any] | None = None
         """What a served run has changed of the agent's `RunSetting`s. None where changes go to the agent."""
-        self._turn = threading.Lock()
-        self._turn_thread: int | None = None
-        journal.state.on_change = self._store_state
+        self.owner: str | None = None
+        """Under what name a nested agent's state outlasts its call. A path, if it does not."""
+        self.nested_states: WeakKeyDictionary[object, State] = WeakKeyDictionary()
+        """The state that each sub-agent and node has in this conversation."""
+        self._loaded = False
+        self._busy = threading.Lock()
+        self._busy_thread: int | None = None
+
+    @property
+    def session(self) -> SessionManager | None:
+        log = self.journal.log
+        return log.session if isinstance(log, SessionLog) else None
+
+    @session.setter
+    def session(self, session: SessionManager | None) -> None:
+        self.store_in(SessionLog(session, self.transcript.messages) if session else None)
+
+    def store_in(self, log: Log | None) -> None:
+        """If the log is new, it starts with the present messages and state. Otherwise it replaces them."""
+        self.transcript, self.journal, self._loaded = (
+            Transcript(self.transcript.messages),
+            Journal(log),
+            False,
+        )
+        self.state._on_change = self._store_state
+
+    def start_afresh(self, messages: list[Message]) -> None:
+        self.transcript, self.journal = Transcript(messages), Journal()
+        self.nested_states.clear()
 
     def for_a_run(self) -> "Conversation":
         """Another that starts as this one stands, and never changes it."""
-        journal = self.journal
-        seed = Journal(copy.deepcopy(journal.messages), journal.state.fork(), journal.session)
-        return Conversation(seed, keeps_all=self.keeps_all)
+        begun = Conversation(
+            copy.deepcopy(self.transcript.messages), self.state._fork(), keeps_all=self.keeps_all
+        )
+        begun.session = self.session
+        return begun
 
     @property
     def is_busy(self) -> bool:
-        return self._turn.locked()
+        return self._busy.locked()
 
     @contextmanager
-    def taking_turns(self) -> Iterator[None]:
-        if self._turn_thread == threading.get_ident():
+    def one_at_a_time(self) -> Iterator[None]:
+        if self._busy_thread == threading.get_ident():
             raise SennitError(MID_CALL)
-        with self._turn:
-            self._turn_thread = threading.get_ident()
+        with self._busy:
+            self._busy_thread = threading.get_ident()
             try:
-                self.journal.notice_edits()
+                if not self.journal.log:
+                    self.transcript.notice_edits()
                 yield
             finally:
-                self._turn_thread = None
+                self._busy_thread = None
 
-    def loaded(self) -> Journal:
-        if self.journal.session and not self.journal.loaded and not self.is_busy:
-            with self._turn:
-                self.journal.load(everything=self.keeps_all)
-        return self.journal
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Waits for the session's other writers, catches up, and keeps them out for the length of a block."""
+        with self.journal.claimed(self._catch_up):
+            if self.journal.log and self.journal.replay.is_empty:
+                self.state._store_all()
+            yield
+
+    def loaded(self) -> "Conversation":
+        if self.journal.log and not self._loaded and not self.is_busy:
+            with self._busy:
+                self._catch_up()
+        return self
 
     def write_state(self) -> None:
-        with self.journal.claimed(everything=self.keeps_all):
-            pass
+        if self.journal.log and self.state._has_changes:
+            with self.claimed():
+                self.journal.publish(self.transcript, "")
+
+    def _catch_up(self) -> None:
+        journal = self.journal
+        was_empty = journal.replay.is_empty
+        changed = journal.load(everything=self.keeps_all)
+        if not (
+            was_empty and journal.replay.is_empty
+        ):  # Else the session is new, and starts with what we have.
+            self.transcript.restore(journal.replay.tracks.get("", Track()))
+            if self.keeps_all:
+                self.transcript.window.start, self.transcript.window.summary = 0, None
+            if changed:
+                stored = journal.replay.states.get("", {}).values()
+                self.state._restore({each.key: each.value for each in stored if not each.deleted}, alone=True)
+                self.nested_states.clear()
+        journal.keep(self.state, "")
+        self._loaded = True
 
     def _store_state(self) -> None:
         """During a call, state is stored with the next step. Outside one, at once."""
-        if self.journal.session and self._turn.acquire(blocking=False):
+        if self.session and self._busy.acquire(blocking=False):
             try:
                 self.write_state()
             finally:
-                self._turn.release()
-
-
-class RunSetting(Generic[T]):
-    """An attribute of an agent that a served run changes only for itself, as when a hook adds to the prompt."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, executor: "Executor[Any]", owner: type | None = None) -> T:
-        if executor is None:
-            return self
-        conversation = (served_conversations() or {}).get(executor)
-        changed = (conversation and conversation.settings) or {}
-        value: T = changed[self._name] if self._name in changed else vars(executor)[self._name]
-        return value
-
-    def __set__(self, executor: "Executor[Any]", value: T) -> None:
-        changed = executor.conversation.settings
-        (vars(executor) if changed is None else changed)[self._name] = value
+                self._busy.release()

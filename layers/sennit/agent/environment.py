@@ -1,83 +1,89 @@
 """What a program that runs other people's agents, such as Sennit's service, gives to all of them."""
 
 import math
-import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from sennit.agent.conversation import Conversation
 from sennit.errors import SennitError
 from sennit.hooks import HookRegistry
+from sennit.models.keys import KEY_SOURCE
 from sennit.threads import follow_threads, inherited
-
-if TYPE_CHECKING:
-    from sennit.agent.base import Executor
-    from sennit.agent.conversation import Conversation
-
-Conversations = dict["Executor[Any]", "Conversation"]
 
 
 @dataclass(eq=False)
-class Host:
+class RunEnvironment:
+    """The defaults, rules and deadline that hold for every agent of a run, in every thread."""
+
     model: str | None = None
     """For agents that name none."""
     hooks: HookRegistry = field(default_factory=HookRegistry)
     """They run after an agent's own before-hooks, so they see what will really be called."""
     limits: dict[str, float] = field(default_factory=dict)
     silent: bool = False
-    api_key: Callable[[str], str | None] = os.environ.get
-    turn_id: str | None = None
-    """A stored turn with this id is taken up where it stopped. Any other stored turn is abandoned."""
+    api_key: Callable[[str], str | None] | None = None
+    """Finds a provider's key by its name, in place of the environment variable."""
+    run_id: str | None = None
+    """A stored run with this id is taken up where it stopped. Any other stored run is abandoned."""
     answers: dict[str, Any] = field(default_factory=dict)
-    """Responses to the turn's interrupts, by id."""
+    """Responses to the run's interrupts, by id."""
     deadline: float = math.inf
-    """The `time.monotonic()` by which this process must have paused the turn."""
+    """The `time.monotonic()` by which this process must have paused the run."""
+    sits_out_outages: bool = False
+    """Whether the run will be taken up again later if an outage ends this call."""
     cancelled: threading.Event | None = None
     has_stepped: bool = False
     """The first step always starts, or one that needs more time than any process has would never run."""
     strays: list[threading.Thread] = field(default_factory=list)
     """Threads of tools that outlived their timeouts."""
-    conversations: Conversations | None = None
+    conversations: dict[object, Conversation] | None = None
     """Given for a served run, which has its own history and state for each agent that it touches."""
     ended: bool = False
     """A thread may outlive the block that it was started in."""
 
+    @property
+    def is_served(self) -> bool:
+        return self.conversations is not None
+
     @contextmanager
     def active(self) -> Iterator[None]:
+        """Makes it hold for the length of a block."""
         follow_threads()
         self.ended = False
-        token = _HOST.set(self)
-        if self.conversations is not None:
+        tokens = (_ENVIRONMENT.set(self), KEY_SOURCE.set(self.api_key))
+        if self.is_served:
             _serving.add(self)
         try:
             yield
         finally:
             self.ended = True
             _serving.discard(self)
-            _HOST.reset(token)
+            _ENVIRONMENT.reset(tokens[0])
+            KEY_SOURCE.reset(tokens[1])
 
 
-_HOST: ContextVar[Host | None] = inherited("sennit_host", None)
-_serving: set[Host] = set()
+_ENVIRONMENT: ContextVar[RunEnvironment | None] = inherited("sennit_environment", None)
+_serving: set[RunEnvironment] = set()
 
 
-def current_host() -> Host:
+def current_environment() -> RunEnvironment:
     """Outside a service, a new one with the defaults. Inside, no code gets to act without a run's rules."""
-    host = _HOST.get()
-    if host and not host.ended:
-        return host
-    if _serving or (host and host.conversations is not None):
+    environment = _ENVIRONMENT.get()
+    if environment and not environment.ended:
+        return environment
+    if _serving or (environment and environment.is_served):
         raise SennitError(
             "This thread belongs to no run that is going, so no approval or limit would hold in it. Use agents "
             "from the tool's own thread, from a thread that the tool starts, or through a ThreadPoolExecutor."
         )
-    return Host()
+    return RunEnvironment()
 
 
-def served_conversations() -> Conversations | None:
-    """Those of the served run that this thread belongs to, if it does."""
-    host = _HOST.get()
-    return host.conversations if host else None
+def served_conversation(agent: object) -> Conversation | None:
+    """The one that this thread's served run has with the agent, if any."""
+    environment = _ENVIRONMENT.get()
+    return (environment.conversations or {}).get(agent) if environment else None

@@ -1,74 +1,96 @@
-"""One call of an agent, graph or swarm: its place among nested calls, its limits and its clock."""
+"""One call of an agent, graph or swarm: its place among nested calls, its limits, its clock and its records."""
 
 import math
 import time
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, TypeVar
 
-from sennit.agent.call_site import current_place
+from sennit.agent.conversation import Conversation
+from sennit.agent.durable import records
 from sennit.agent.durable.journal import Journal
-from sennit.agent.durable.progress import Ledger, Progress, Span, now
-from sennit.agent.environment import current_host
+from sennit.agent.durable.log import Entry
+from sennit.agent.durable.progress import Progress, Span, SpanStatus
+from sennit.agent.durable.replay import Ledger
+from sennit.agent.durable.transcript import Transcript
+from sennit.agent.environment import current_environment
+from sennit.agent.limits import DEFAULT_TURNS, limit_reached
 from sennit.agent.metrics import Metrics
 from sennit.errors import SennitError
-from sennit.hooks import HookEvent, MessageAddedEvent
-from sennit.interrupt import Interrupt, OutOfTime
-from sennit.messages import Event, Message, to_json
-from sennit.models.tokens import counted_tokens
-
-if TYPE_CHECKING:
-    from sennit.agent.base import Executor
+from sennit.hooks import HookEvent, HookRegistry, MessageAddedEvent
+from sennit.interrupt import Interrupt, Wait
+from sennit.messages import Event, Message, now, to_json
 
 E = TypeVar("E", bound=HookEvent)
 
-LIMITS = ("turns", "total_tokens", "output_tokens", "seconds")
-DEFAULT_TURNS = 50
 MAX_DEPTH = 25
 FROM_A_HOOK = "It was raised by a hook."
 """The note on such an exception."""
 
 
 class Invocation:
+    """A nested call has a `parent` and a `path`, must be over when it `ends`, and may be unable to pause."""
+
     def __init__(
         self,
-        executor: "Executor[Any]",
-        prompt: Message | None,
+        agent: Any,
+        conversation: Conversation,
         limits: dict[str, float],
         state: dict[str, Any] | None,
+        parent: "Invocation | None" = None,
+        path: str = "",
+        ends: float = math.inf,
+        can_pause: bool = True,
     ) -> None:
-        self.place = place = current_place()
-        self.executor = executor
-        self.conversation = executor.conversation
-        self.journal: Journal = self.conversation.journal
-        self.host = current_host()
-        self.parent = place.invocation if place else None
-        self.root: Invocation = self.parent.root if self.parent else self
-        self.lock = self.root.journal.lock
-        self.path = place.path_for(executor.name, prompt) if place else ""
-        self.state: dict[str, Any] = state if state is not None else self.parent.state if self.parent else {}
-        self.can_pause: bool = place.can_pause and place.invocation.can_pause if place else True
-        self.ends: float = min(place.ends, place.invocation.ends) if place else math.inf
-        if self.path.count("/") > 2 * MAX_DEPTH:
+        if path.count("/") > 2 * MAX_DEPTH:
             raise SennitError(f"Agents are nested more than {MAX_DEPTH} deep. Does one call itself?")
-        caps = self.host.limits
-        # Each agent has its own count of turns. Tokens and time are the whole tree's, and so checked further up.
-        given = {"turns": self.parent.limits["turns"]} if self.parent else {"turns": DEFAULT_TURNS, **caps}
+        self.agent = agent
+        self.name: str | None = agent.name
+        self.hooks: HookRegistry = agent.hooks
+        self.conversation = conversation
+        self.environment = current_environment()
+        self.parent, self.path = parent, path
+        self.root: Invocation = parent.root if parent else self
+        self.state: dict[str, Any] = state if state is not None else parent.state if parent else {}
+        self.can_pause: bool = can_pause and (not parent or parent.can_pause)
+        self.ends: float = min(ends, parent.ends) if parent else ends
+        caps = self.environment.limits
+        # Each agent has its own count of cycles. Tokens and time are the whole tree's, and so checked further up.
+        given = {"turns": parent.limits["turns"]} if parent else {"turns": DEFAULT_TURNS, **caps}
         self.limits: dict[str, float] = given | {k: min(v, caps.get(k, v)) for k, v in limits.items()}
         self.interrupts: list[Interrupt] = []
         self.waiting: dict[str, Interrupt] = {}
-        """Of the outermost call: the questions that its turn had paused for, by id."""
+        """Of the outermost call: the questions that its run had paused for, by id."""
         self.started = self.ended = False
-        self.first_span = 0
+        self._first_span = 0
         self._clock = self._began = 0.0
+        self._at_end: list[Callable[[], None]] = []
 
     @property
-    def ledger(self) -> Ledger:
-        return self.root.journal.ledger
+    def transcript(self) -> Transcript:
+        return self.conversation.transcript
 
     @property
     def progress(self) -> Progress:
-        assert self.journal.progress
-        return self.journal.progress
+        assert self.transcript.progress
+        return self.transcript.progress
+
+    @property
+    def journal(self) -> Journal:
+        """The run's, which all its agents share."""
+        return self.root.conversation.journal
+
+    @property
+    def ledger(self) -> Ledger:
+        return self.journal.ledger
+
+    @property
+    def has_own_session(self) -> bool:
+        return self.conversation.journal.log is not None
+
+    @property
+    def owner(self) -> str:
+        """The name under which its state is stored. A path is forgotten with the call."""
+        return self.conversation.owner or self.path
 
     def lineage(self) -> Iterator["Invocation"]:
         yield self
@@ -78,92 +100,96 @@ class Invocation:
     def start_clock(self) -> None:
         self._clock = time.monotonic() - (0 if self.parent else self.ledger.seconds)
         self.ends = min(self.ends, self._clock + self.limits.get("seconds", math.inf))
-        # A host counts the whole turn, whichever processes ran it. A caller counts this call.
-        whole_turn = self.parent or self.host.turn_id
-        self.first_span = 0 if whole_turn else len(self.ledger.spans)
-        self._began = self._clock if whole_turn else time.monotonic()
+        # The service counts the whole run, whichever processes did it. A script counts this call.
+        whole_run = self.parent or self.environment.run_id
+        self._first_span = 0 if whole_run else len(self.ledger.spans)
+        self._began = self._clock if whole_run else time.monotonic()
         self.started = True
 
+    def at_end(self, callback: Callable[[], None]) -> None:
+        self._at_end.append(callback)
+
+    def end(self) -> None:
+        self.ended = True
+        while self._at_end:
+            self._at_end.pop()()
+
+    def event(self, event_type: type[E], **fields: Any) -> E:
+        return event_type(agent=self.agent, invocation_state=self.state, **fields)
+
     def fire(self, event_type: type[E], **fields: Any) -> E:
-        event = event_type(agent=self.executor, invocation_state=self.state, **fields)
+        return self.deliver(self.event(event_type, **fields))
+
+    def deliver(self, event: E) -> E:
         try:
-            return self.executor.hooks.fire(event, self.host.hooks)
+            return self.hooks.fire(event, self.environment.hooks)
         except Exception as error:
             error.add_note(FROM_A_HOOK)
             raise
 
     def add(self, message: Message) -> Event:
         """Appends to the transcript. It is stored with the next save."""
-        self.journal.messages.append(message)
+        self.transcript.messages.append(message)
         self.fire(MessageAddedEvent, message=message)
         return {"message": to_json(message)}
 
     def publish(self, *, finished: str | None = None) -> None:
-        """`finished` is the path of a call or node whose nested journals are no longer needed."""
-        with self.lock:
-            if self.parent and not self.journal.session:
-                messages = self.journal.settled(self.progress.start)
-                self.ledger.nested[self.path] = {**self.journal.snapshot(), "messages": messages}
-            self.journal.publish()
-            if finished is not None:
-                self.ledger.forget(finished)
-            self.ledger.seconds = round(time.monotonic() - self.root._clock, 3)
+        """Records what has changed. `finished` is the path of a call or node whose nested agents are done with."""
+        if self.has_own_session:
+            self.conversation.journal.publish(self.transcript, "")
+        elif self.parent:
+            self.journal.publish(self.transcript, self.path)
+        if finished is not None:
+            self.journal.drop(finished)
+        self.journal.worked(round(time.monotonic() - self.root._clock, 3))
 
-    def save(self, *, finished: str | None = None) -> None:
+    def save(self, kind: Entry = Entry.STEP, *, finished: str | None = None) -> None:
+        """Publishes, and returns once that is stored."""
         self.publish(finished=finished)
-        (self.journal if self.journal.session else self.root.journal).write()
+        (self.conversation.journal if self.has_own_session else self.journal).write(kind)
 
-    def begin_span(self, kind: str, name: str, **details: Any) -> Span:
-        span = {"kind": kind, "name": name, "path": self.path, "agent": self.executor.name, **details}
-        cycle = self.progress.cycle + (kind == "model")  # A cycle is counted once the model has replied.
-        timing = {"cycle": cycle, "start": now(), "seconds": 0, "status": "running"}
-        with self.lock:
-            self.ledger.spans.append(span | timing)
-            return self.ledger.spans[-1]
+    def begin_span(
+        self, span_kind: Literal["model", "tool", "node"], name: str, index: int | None = None
+    ) -> int:
+        """Returns the span's number."""
+        cycle = self.progress.cycle + (span_kind == "model")  # A cycle is counted once the model has replied.
+        with self.journal.lock:
+            number = len(self.ledger.spans)
+            span = Span(span_kind, name, now(), cycle, self.path, self.name, index=index)
+            self.journal.record(records.SpanChanged(number, span))
+        return number
 
-    def end_span(self, span: Span, status: str, **details: Any) -> None:
-        with self.lock:
-            span.update({"status": status, "seconds": round(now() - span["start"], 4)} | details)
+    def end_span(self, number: int, status: SpanStatus, at: float | None = None, **details: Any) -> None:
+        """`details` are further fields of `Span`."""
+        if not self.root.ended:  # A thread that outlives its run must not touch the next one's spans.
+            span = self.ledger.spans[number]._replace(**details)
+            ended = span._replace(status=status, seconds=round((at or now()) - span.start, 4))
+            self.journal.record(records.SpanChanged(number, ended))
 
     def metrics(self) -> Metrics:
-        with self.lock:
-            return Metrics(
-                self.ledger.under(self.path, self.first_span), round(time.monotonic() - self._began, 4)
-            )
+        with self.journal.lock:
+            spans = self.ledger.under(self.path, self._first_span)
+        return Metrics(spans, round(time.monotonic() - self._began, 4))
 
     def halted(self) -> str | None:
         """A reason to stop even in the middle of a cycle."""
-        if self.host.ended or (self.host.cancelled and self.host.cancelled.is_set()):
+        environment = self.environment
+        if environment.ended or (environment.cancelled and environment.cancelled.is_set()):
             return "cancelled"
         return "limit_seconds" if time.monotonic() >= self.ends else None
 
     def limit_reached(self) -> str | None:
         """A reason not to ask the model again."""
-        for invocation in self.lineage():
-            calls = [span for span in self.ledger.under(invocation.path) if span["kind"] == "model"]
-            own = [span for span in calls if span["path"] == self.path] if invocation is self else []
-            spent = {
-                "turns": sum(span["status"] in ("running", "success") for span in own),
-                "total_tokens": sum(counted_tokens(span["usage"]) for span in calls if "usage" in span),
-                "output_tokens": sum(span["usage"]["outputTokens"] for span in calls if "usage" in span),
-            }
-            for name, amount in spent.items():
-                if amount >= invocation.limits.get(name, math.inf):
-                    return f"limit_{name}"
+        for each in self.lineage():
+            if reason := limit_reached(
+                each.limits, self.ledger.under(each.path), self.path if each is self else None
+            ):
+                return reason
         return self.halted()
 
     def need_time(self, seconds: float) -> None:
-        """Pauses the turn unless a step of this length fits what the process has left."""
+        """Pauses the run unless a step of this length fits what the process has left."""
         finish = min(time.monotonic() + seconds, self.ends)
-        if self.can_pause and self.host.has_stepped and finish > self.host.deadline:
-            raise OutOfTime
-        self.host.has_stepped = True
-
-
-def checked_limits(limits: dict[str, float | None] | None) -> dict[str, float]:
-    for name, value in (limits or {}).items():
-        if name not in LIMITS:
-            raise ValueError(f"{name!r} is not a limit. The limits are {', '.join(LIMITS)}.")
-        if value is not None and not (isinstance(value, int | float) and value > 0):
-            raise ValueError(f"The limit {name} must be a number above 0, not {value!r}.")
-    return {name: value for name, value in (limits or {}).items() if value is not None}
+        if self.can_pause and self.environment.has_stepped and finish > self.environment.deadline:
+            raise Wait
+        self.environment.has_stepped = True

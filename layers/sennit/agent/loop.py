@@ -4,11 +4,11 @@ Each step follows from what is stored, so starting, and going on after an approv
 all this one code path.
 """
 
-from collections.abc import Generator
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Generator
 
+from sennit.agent.durable.progress import CallRecord, CallStatus
 from sennit.agent.invocation import Invocation
-from sennit.agent.model_call import ask_model
+from sennit.agent.model_call import Asker, ask_model
 from sennit.agent.tool_batch import open_calls, run_tools
 from sennit.errors import StructuredOutputError
 from sennit.messages import Event, blocks_of, text_of
@@ -16,24 +16,27 @@ from sennit.models.reply import BLOCKED, WHOLE
 from sennit.tools.output import OutputTool
 from sennit.tools.tool import Tool
 
-if TYPE_CHECKING:
-    from sennit.agent.agent import Agent
-
 OUTPUT_ATTEMPTS = 3
 
 
 def run_loop(
-    agent: "Agent", invocation: Invocation, tools: dict[str, Tool], output: OutputTool | None
+    agent: Asker,
+    invocation: Invocation,
+    tools: dict[str, Tool],
+    own: Collection[Tool],
+    output: OutputTool | None,
 ) -> Generator[Event, None, None]:
-    progress, journal = invocation.progress, invocation.journal
+    """Runs cycles until the progress has a stop reason. `own` are the tools that are not behind a connection."""
+    progress, transcript = invocation.progress, invocation.transcript
     while not progress.stop_reason:
-        if calls := open_calls(journal.messages):
-            yield from run_tools(agent, invocation, tools, calls)
+        if calls := open_calls(transcript.messages):
+            yield from run_tools(invocation, tools, own, calls)
             continue
         if output and progress.misses >= OUTPUT_ATTEMPTS:
             progress.misses = 0
             last = (
-                "".join(map(text_of, blocks_of(journal.messages[-1], "toolResult"))) or "It answered in text."
+                "".join(map(text_of, blocks_of(transcript.messages[-1], "toolResult")))
+                or "It answered in text."
             )
             raise StructuredOutputError(
                 f"No valid {output.tool_name} after {OUTPUT_ATTEMPTS} attempts. {last}"
@@ -46,11 +49,11 @@ def run_loop(
 
         progress.prompt = None
         progress.cycle += 1
-        progress.calls = {key: {"status": "refused", "reason": why} for key, why in reply.refusals.items()}
+        progress.calls = {key: CallRecord(CallStatus.REFUSED, why) for key, why in reply.refusals.items()}
         asked = blocks_of(reply.message, "toolUse")
         wants_output = output is not None and reply.stop_reason in WHOLE
         if reply.stop_reason in BLOCKED:
-            journal.window.blocked.append(progress.start)
+            transcript.window.blocked.append(progress.start)
         if wants_output or any(use["name"] == getattr(output, "tool_name", None) for use in asked):
             progress.misses += 1
         if not asked and not wants_output:

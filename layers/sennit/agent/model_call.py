@@ -4,29 +4,34 @@ import copy
 import math
 import queue
 import random
+import re
 import threading
 import time
 from collections.abc import Generator, Iterator
 from contextvars import copy_context
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from sennit.agent.conversation_manager.managers import View
+from sennit.agent.conversation_manager.managers import ConversationManager, View
 from sennit.agent.conversation_manager.window import without_attachments
-from sennit.agent.durable.progress import Span, digest_of, now
+from sennit.agent.durable.progress import SpanStatus
+from sennit.agent.durable.records import Noticed
 from sennit.agent.invocation import Invocation
-from sennit.agent.recall import recall_for_turn, with_memories
-from sennit.errors import ContextOverflowError, ModelError, ModelThrottledError, ModelUnavailableError
+from sennit.agent.recall import recall_once, with_memories
+from sennit.errors import (
+    ContextOverflowError,
+    ModelError,
+    ModelThrottledError,
+    ModelUnavailableError,
+    is_outage,
+)
 from sennit.hooks import AfterModelCallEvent, BeforeModelCallEvent
-from sennit.interrupt import OutOfTime
-from sennit.messages import Event, blocks_of
-from sennit.models.model import Chunk, Reasoning, Request, Text
+from sennit.interrupt import Wait
+from sennit.messages import Event, blocks_of, digest_of, now
+from sennit.models.model import Chunk, Model, Reasoning, Request, Text
 from sennit.models.reply import Reply, ReplyBuilder
 from sennit.models.request import build_request
 from sennit.redaction import redact
 from sennit.tools.tool import Tool
-
-if TYPE_CHECKING:
-    from sennit.agent.agent import Agent
 
 MODEL_SECONDS = 300
 """The time that a process must have left to start a model call."""
@@ -34,44 +39,71 @@ _MAX_SHRINKS = 12
 _MAX_WAIT = 30
 _MAX_ASKED_WAIT = 60  # A provider that asks for more means a quota for the hour or the day.
 _STALE_REASONING = "bound to a different conversation"
+_BLAMES_AN_ATTACHMENT = re.compile(
+    r"attach|document|image|picture|\bpdf|\bfile|media|video|audio|mime|base64|pixel|multimodal|vision", re.I
+)
+_LEFT_OUT = "The model refused an attachment, which is left out of its requests from now on. It said: "
+# Where the run can wait without a process, a process sits out only a hiccup.
+_ATTEMPTS_BEFORE_A_WAIT = 3
+_SECONDS_BEFORE_A_WAIT = 5
+
+
+class Asker(Protocol):
+    """The parts of an agent that make up its requests."""
+
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def system_prompt(self) -> str | None: ...
+
+    @property
+    def conversation_manager(self) -> ConversationManager: ...
+
+    def _ask_aside(self, model: Model | str, system_prompt: str, text: str) -> tuple[str, str]: ...
 
 
 class _Halted(Exception):
-    """The turn has its stop reason."""
+    """The run has its stop reason."""
 
 
 def ask_model(
-    agent: "Agent", invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None
+    agent: Asker, invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None
 ) -> Generator[Event, None, Reply | None]:
-    """Returns None when it has ended the turn without a reply."""
-    window = copy.deepcopy(invocation.journal.window)
+    """Asks until the model replies. Returns None when a limit or a hook has ended the run instead."""
+    window = copy.deepcopy(invocation.transcript.window)
     try:
         return (yield from _retrying(agent, invocation, tools, forced_tool))
     except ModelError as error:
-        if not isinstance(error, ModelUnavailableError):
-            invocation.journal.window = window  # Leaving things out did not help, so later turns get them.
+        if isinstance(error, ModelUnavailableError):  # What it has shrunk was too long, whatever came next.
+            invocation.transcript.window.unreadable = window.unreadable
+        else:
+            invocation.transcript.window = window  # Leaving things out did not help, so later runs get them.
         raise
 
 
 def _retrying(
-    agent: "Agent", invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None
+    agent: Asker, invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None
 ) -> Generator[Event, None, Reply | None]:
     progress, model = invocation.progress, agent.model
     failures = shrinks = 0
+    notice = None
     while True:
         if reason := invocation.limit_reached():
             progress.stop_reason = reason
             return None
         invocation.need_time(MODEL_SECONDS if not failures else 0)
         agent.conversation_manager.fit(_view(agent, invocation))
-        if cancel := invocation.fire(BeforeModelCallEvent, attempt=1 + failures + shrinks).cancel:
+        if cancel := invocation.fire(
+            BeforeModelCallEvent, cycle=progress.cycle + 1, attempt=1 + failures + shrinks
+        ).cancel:
             progress.stop_reason, progress.note = (
                 "cancelled",
                 redact(cancel) if isinstance(cancel, str) else None,
             )
             return None
         try:
-            return (yield from _attempt(agent, invocation, tools, forced_tool))
+            reply = yield from _attempt(agent, invocation, tools, forced_tool)
         except _Halted:
             return None
         except ContextOverflowError:
@@ -84,32 +116,43 @@ def _retrying(
             wait = random.uniform(0.5, 1) * min(model.retry_seconds * 2 ** (failures - 1), _MAX_WAIT)
             wait = max(wait, error.retry_after)
             too_long = wait > _MAX_ASKED_WAIT or time.monotonic() + wait >= invocation.ends
-            if failures >= model.max_attempts or too_long:
+            can_wait = invocation.environment.sits_out_outages and invocation.can_pause and is_outage(error)
+            lasts = failures >= _ATTEMPTS_BEFORE_A_WAIT or wait > _SECONDS_BEFORE_A_WAIT
+            if failures >= model.max_attempts or too_long or (can_wait and lasts):
                 raise
             yield {"restart": type(error).__name__}
             invocation.need_time(wait)
-            (invocation.host.cancelled or threading.Event()).wait(wait)
+            (invocation.environment.cancelled or threading.Event()).wait(wait)
         except ModelError as error:
             shrinks += 1
             if not _leave_out(_view(agent, invocation), error):
                 raise
+            notice = notice if _STALE_REASONING in str(error) else f"{_LEFT_OUT}{error}"
             yield {"restart": type(error).__name__}
+        else:
+            if notice:
+                invocation.journal.record(Noticed(notice))
+                yield {"notice": notice}
+            return reply
 
 
 def _leave_out(view: View, error: ModelError) -> bool:
-    """Takes out of the window what may have made the model refuse it, or every later turn would fail too.
+    """Takes out of the window what may have made the model refuse it, or every later run would fail too.
 
-    Providers have no common way to blame an attachment. So the newest are tried first, and then all but the
+    Providers do not say which attachment they blame. So the newest are tried first, and then all but the
     prompt's own.
     """
     window, messages = view.window, view.messages
     if _STALE_REASONING in str(error):
         window.reasoning_from = window.start + len(messages)
         return any(blocks_of(message, "reasoningContent") for message in messages)
+    # Its own id may say "vision" or "image".
+    if not _BLAMES_AN_ATTACHMENT.search(str(error).replace(view.model.model_id, "")):
+        return False
     holders = [
         index
         for index, message in enumerate(messages)
-        if index != view.turn and without_attachments(message["content"]) != message["content"]
+        if index != view.prompt and without_attachments(message["content"]) != message["content"]
     ]
     last_reply = max((i for i, message in enumerate(messages) if message["role"] == "assistant"), default=0)
     suspects = [index for index in holders if index > last_reply] or holders
@@ -118,19 +161,20 @@ def _leave_out(view: View, error: ModelError) -> bool:
 
 
 def _attempt(
-    agent: "Agent", invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None
+    agent: Asker, invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None
 ) -> Generator[Event, None, Reply]:
     builder = ReplyBuilder()
-    span: Span | None = None
+    span: int | None = None
     details: dict[str, Any] = {}
     try:
         request = _request(agent, invocation, tools, forced_tool)
-        with invocation.lock:  # Agents that run side by side cannot both take the last turn.
+        with invocation.journal.lock:  # Agents that run side by side cannot both take the last tokens.
             _stop_if(invocation, invocation.limit_reached())
             span = invocation.begin_span("model", agent.model.model_id)
+        asked_at = now()
         for chunk in _in_time(invocation, agent.model.stream(request)):
             if not details:
-                details["first_token"] = round(now() - span["start"], 4)
+                details["first_token"] = round(now() - asked_at, 4)
             builder.add(chunk)
             if isinstance(chunk, Text | Reasoning) and chunk.text:
                 yield {"data" if isinstance(chunk, Text) else "reasoningText": chunk.text}
@@ -139,39 +183,40 @@ def _attempt(
             {use["toolUseId"] for sent in request.messages for use in blocks_of(sent, "toolUse")}
         )
     except BaseException as error:
-        if span:
+        if span is not None:
             # A request that we walk away from is billed. One that was refused is not.
-            if builder.has_begun or isinstance(error, _Halted | OutOfTime):
+            if builder.has_begun or isinstance(error, _Halted | Wait):
                 builder.estimate(request)
-            status = "throttled" if isinstance(error, ModelThrottledError) else "error"
+            status = SpanStatus.THROTTLED if isinstance(error, ModelThrottledError) else SpanStatus.ERROR
             invocation.end_span(span, status, usage=builder.usage, **details)
         invocation.fire(AfterModelCallEvent, exception=error, usage=builder.usage)
         raise
-    invocation.end_span(span, "success", usage=reply.usage, **details)
+    invocation.end_span(span, SpanStatus.SUCCESS, usage=reply.usage, **details)
     invocation.fire(AfterModelCallEvent, stop_response=reply, usage=reply.usage)
     return reply
 
 
-def _view(agent: "Agent", invocation: Invocation) -> View:
-    journal, window = invocation.journal, invocation.journal.window
-    window.start = max(window.start, journal.offset)
+def _view(agent: Asker, invocation: Invocation) -> View:
+    transcript, window = invocation.transcript, invocation.transcript.window
+    window.start = max(window.start, transcript.offset)
     shown = [
-        window.show(index, message) for index, message in enumerate(journal.since(window.start), window.start)
+        window.show(index, message)
+        for index, message in enumerate(transcript.since(window.start), window.start)
     ]
-    turn = invocation.progress.start - window.start
-    if 0 <= turn < len(shown):
-        shown[turn] = with_memories(shown[turn], invocation.progress.recalled)
-    return View(window, shown, turn, agent.model)
+    prompt = invocation.progress.start - window.start
+    if 0 <= prompt < len(shown):
+        shown[prompt] = with_memories(shown[prompt], invocation.progress.recalled)
+    return View(window, shown, prompt, agent.model, agent._ask_aside)
 
 
 def _request(
-    agent: "Agent", invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None
+    agent: Asker, invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None
 ) -> Request:
-    model, window = agent.model, invocation.journal.window
+    model, window = agent.model, invocation.transcript.window
     specs = [tool.tool_spec for tool in tools.values()]
     shown = (window.start, window.summary, window.cuts, window.blocked, window.unreadable)
     progress = invocation.progress
-    recall_for_turn(invocation.journal)
+    recall_once(invocation.conversation)
     bound = (
         agent.system_prompt,
         specs,
@@ -180,7 +225,7 @@ def _request(
     )
     window.bind(
         digest_of(model.provider, model.model_id, model.quirks.binds_reasoning and bound),
-        invocation.journal.count,
+        invocation.transcript.count,
     )
 
     messages = _view(agent, invocation).messages
@@ -198,8 +243,8 @@ def _stop_if(invocation: Invocation, reason: str | None) -> None:
 
 def _in_time(invocation: Invocation, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
     """A blocked read cannot be interrupted. So where there is a deadline, another thread does the reading."""
-    host = invocation.host
-    if min(invocation.ends, host.deadline) == math.inf and not host.cancelled:
+    environment = invocation.environment
+    if min(invocation.ends, environment.deadline) == math.inf and not environment.cancelled:
         yield from chunks
         return
 
@@ -220,8 +265,8 @@ def _in_time(invocation: Invocation, chunks: Iterator[Chunk]) -> Iterator[Chunk]
     try:
         while True:
             _stop_if(invocation, invocation.halted())
-            if invocation.can_pause and time.monotonic() > host.deadline:
-                raise OutOfTime
+            if invocation.can_pause and time.monotonic() > environment.deadline:
+                raise Wait
             try:
                 item = arrived.get(timeout=0.1)
             except queue.Empty:

@@ -22,6 +22,8 @@ class Printer:
             self._line(f"Tool #{self._tools}: {use['name']}\n")
         elif "restart" in event and self._mid_line:
             self._line("[The answer was cut off and starts again.]\n")
+        elif "notice" in event:
+            self._line(f"[{event['notice']}]\n")
         elif "result" in event:
             self._line("")
 

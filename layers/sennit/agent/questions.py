@@ -3,16 +3,19 @@
 A question's id has two halves: where it was asked and by whom, and what it says.
 """
 
+import inspect
 import json
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-from sennit.agent.durable.progress import digest_of
-from sennit.interrupt import Interrupt
-from sennit.messages import MAX_NESTING, loads
+from sennit.agent.call_site import CallSite
+from sennit.agent.durable import format1
+from sennit.agent.durable.progress import CallRecord
+from sennit.agent.durable.records import Answered
+from sennit.hooks import BeforeToolCallEvent
+from sennit.interrupt import Interrupt, Interrupted, denial, is_no, is_yes
+from sennit.messages import MAX_NESTING, digest_of, loads
 from sennit.redaction import redact_value
-
-if TYPE_CHECKING:
-    from sennit.agent.call_site import Place
+from sennit.tools.tool import Tool
 
 MAX_REASON_BYTES = 1_000_000
 
@@ -20,11 +23,11 @@ MAX_REASON_BYTES = 1_000_000
 class Questions:
     """Those that one tool call's hooks ask, or its tool."""
 
-    def __init__(self, place: "Place", asker: Literal["hook", "tool"]) -> None:
-        self._place = place
+    def __init__(self, site: CallSite, asker: Literal["hook", "tool"]) -> None:
+        self.site = site
         self._asker = asker
-        self._root = place.invocation.root
-        self._prefix = digest_of(self._root.progress.id, place.path, asker)[:16]
+        self._root = site.invocation.root
+        self._prefix = digest_of(self._root.progress.id, site.path, asker)[:16]
         self._asked: set[str] = set()
 
     def ask(self, name: str, reason: Any = None) -> Any:
@@ -32,19 +35,18 @@ class Questions:
         reason = _as_json(reason)
         wording = digest_of(name, json.dumps(reason, sort_keys=True))
         # Hooks that ask the same about one call want one answer. A tool that asks again means another deed.
-        turn = self._place.count(wording) if self._asker == "tool" else 1
-        question = Interrupt(self._prefix + digest_of(wording, turn)[:16], name, redact_value(reason))
+        nth = self.site.count(wording) if self._asker == "tool" else 1
+        question = Interrupt(self._prefix + digest_of(wording, nth)[:16], name, redact_value(reason))
 
         answers, older = self._root.ledger.answers, self._root.waiting.get(self._older_id(name))
-        if older and older.reason == question.reason and older.id not in self._asked and turn == 1:
+        if older and older.reason == question.reason and older.id not in self._asked and nth == 1:
             if older.id in answers:
-                with self._root.lock:
-                    answers[question.id] = answers[older.id]
+                self._root.journal.record(Answered(question.id, answers[older.id]))
             question = older
         self._asked.add(question.id)
         if question.id in answers:
             return answers[question.id]
-        raise self._place.pause([question])
+        raise self.site.pause([question])
 
     def not_asked_again(self, *, older_too: bool) -> list[Interrupt]:
         """Those that the run paused for, and that today's code has not come to."""
@@ -56,8 +58,51 @@ class Questions:
         ]
 
     def _older_id(self, name: str) -> str:
-        """Format 1 also holds questions whose ids say nothing of their reasons or askers."""
-        return digest_of(self._root.progress.id, self._place.path, name)
+        return format1.question_id(self._root.progress.id, self.site.path, name)
+
+
+def settle(of_hooks: Questions, record: CallRecord | None, call: BeforeToolCallEvent) -> str | None:
+    """Settles a call's open questions by their answers, even if the code that asked has gone. Returns a denial.
+
+    Without its hook, only a yes lets the call run, and only as it stood when the question was asked. A tool's own
+    question may have asked for anything, so there only a no stops it, and only if the tool has been rewritten.
+    """
+    assert call.selected_tool
+    answers = of_hooks.site.invocation.ledger.answers
+    hooks = of_hooks.not_asked_again(older_too=not (record and record.has_begun))
+    if record and not record.has_begun:
+        changed = bool(hooks) and record.version != digest_of_call(call)
+    else:
+        given = call.tool_use["input"]
+        changed = any(isinstance(q.reason, dict) and q.reason.get("input", given) != given for q in hooks)
+    if changed:
+        return "This call did not run: it has changed since a person was asked about it."
+    rewritten = record and record.has_begun and record.version not in (None, version_of(call.selected_tool))
+    own = Questions(of_hooks.site, "tool").not_asked_again(older_too=False) if rewritten else []
+    denied = [answers[each.id] for each in hooks if each.id in answers and not is_yes(answers[each.id])]
+    denied += [answers[each.id] for each in own if each.id in answers and is_no(answers[each.id])]
+    if denied:
+        return denial(denied[0])
+    if unanswered := [each for each in (*hooks, *own) if each.id not in answers]:
+        raise Interrupted(unanswered)
+    return None
+
+
+def digest_of_call(call: BeforeToolCallEvent) -> str:
+    """Of the tool and the arguments, as hooks have left them so far."""
+    from pydantic_core import to_json
+
+    name = call.selected_tool.tool_name if call.selected_tool else None
+    return digest_of(name, to_json(call.tool_use["input"], fallback=repr).decode())[:16]
+
+
+def version_of(tool: Tool) -> str:
+    """Changes when the code of a tool's function does."""
+    code = getattr(inspect.unwrap(tool), "__code__", None)  # type: ignore[arg-type]
+    if code is None:
+        return ""
+    constants = [repr(each) for each in code.co_consts if isinstance(each, str | int | float)]
+    return digest_of(code.co_code.hex(), code.co_names, constants)[:8]
 
 
 def _as_json(reason: Any) -> Any:

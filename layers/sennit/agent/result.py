@@ -10,12 +10,16 @@ from sennit.messages import Message, dumps, loads, text_of
 
 @dataclass
 class AgentResult:
+    """An agent's answer, why it stopped, and what it spent. `str()` gives the answer's text."""
+
     message: Message
-    """The model's last message in this turn. Without content if it was stopped before it wrote one."""
+    """The model's last message in this run. Without content if it was stopped before it wrote one."""
     stop_reason: str
     metrics: Metrics = field(repr=False)
     interrupts: list[Interrupt] = field(default_factory=list)
     structured_output: Any = None
+    notices: list[str] = field(default_factory=list)
+    """What the caller should know beside the answer, such as that an attachment was left out."""
 
     def __str__(self) -> str:
         if self.structured_output is None:
@@ -23,6 +27,7 @@ class AgentResult:
         return dumps(self.structured_json())
 
     def structured_json(self) -> Any:
+        """The structured output as JSON values, or None."""
         output = self.structured_output
         if hasattr(output, "model_dump"):
             return loads(dumps(output.model_dump(mode="json", by_alias=True)))

@@ -10,23 +10,23 @@ import math
 import queue
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Collection, Generator
 from contextvars import copy_context
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from sennit.agent.call_site import PLACE, Place
-from sennit.agent.durable.progress import Span, digest_of, now
+from sennit.agent.call_site import CallSite
+from sennit.agent.deeds import deed, with_deeds
+from sennit.agent.durable.log import Entry
+from sennit.agent.durable.progress import CallRecord, CallStatus, FinalCall, Progress, SpanStatus
 from sennit.agent.invocation import FROM_A_HOOK, Invocation
-from sennit.agent.questions import Questions
-from sennit.errors import SennitError, SessionError, ToolError
+from sennit.agent.questions import Questions, digest_of_call, settle, version_of
+from sennit.errors import MissingAgentError, SennitError, SessionError, ToolError, is_outage
 from sennit.hooks import AfterToolCallEvent, BeforeToolCallEvent
-from sennit.interrupt import Interrupt, Interrupted, OutOfTime, denial, is_no, is_yes
-from sennit.messages import Event, Message, blocks_of, from_json, to_json
+from sennit.interrupt import Interrupt, Interrupted, Wait
+from sennit.messages import Event, Message, blocks_of, digest_of, from_json, now, to_json
 from sennit.tools.results import failure, result_of
+from sennit.tools.site import SITE
 from sennit.tools.tool import Tool, ToolContext, ToolResult
-
-if TYPE_CHECKING:
-    from sennit.agent.agent import Agent
 
 Outcome = dict[str, Any] | BaseException
 """A call's result, or what it raised."""
@@ -34,11 +34,17 @@ Outcome = dict[str, Any] | BaseException
 UNKNOWN = (
     "This call was cut off, and its outcome is unknown. Check whether it took effect before you repeat it."
 )
-NOT_RUN = "This call did not run: the turn was stopped first."
+NOT_RUN = "This call did not run: the run was stopped first."
 
 
 def open_calls(messages: list[Message]) -> list[dict[str, Any]]:
+    """The tool calls that a history ends in, and that still lack their results."""
     return blocks_of(messages[-1], "toolUse") if messages else []
+
+
+def call_path(path: str, progress: Progress, position: int) -> str:
+    """Of a call in the open batch of the agent at `path`."""
+    return f"{path}/{progress.cycle}.{position}"
 
 
 class _Call:
@@ -46,19 +52,22 @@ class _Call:
         self.id: str = use["toolUseId"]
         self.use = copy.deepcopy(use)  # Hooks and tools may change it; the transcript stays as it was.
         self.tool: Tool | None = None
-        self.place = Place(invocation, f"{invocation.path}/{invocation.progress.cycle}.{position}")
+        self.site = CallSite(
+            invocation, call_path(invocation.path, invocation.progress, position), use["name"]
+        )
         self.context = copy_context()
-        self.context.run(PLACE.set, self.place)
-        self.span: Span | None = None
+        self.context.run(SITE.set, self.site)
+        self.span: int | None = None
         self.thread: threading.Thread | None = None
+        self.started_at: float | None = None
         self.returned_at: float | None = None
 
 
 class _Batch:
-    def __init__(self, agent: "Agent", invocation: Invocation, tools: dict[str, Tool]) -> None:
-        self.agent = agent
+    def __init__(self, invocation: Invocation, tools: dict[str, Tool], own: Collection[Tool]) -> None:
         self.invocation = invocation
         self.tools = tools
+        self.own = own
         self.records = invocation.progress.calls
         self.interrupts: list[Interrupt] = []
         self.fault: BaseException | None = None
@@ -68,27 +77,9 @@ class _Batch:
     def admit(self, call: _Call) -> bool:
         """Whether the call should run now. If not, it has been given its result or its interrupt."""
         call.tool = self.tools.get(call.use["name"])
-        record = self.records.get(call.id, {})
-        if record.get("status") == "refused":
-            self.finish(call, ToolError(record["reason"]))
-            return False
-        if record.get("status") == "started" and (not record["idempotent"] or self.invocation.halted()):
-            self.finish(call, ToolError(UNKNOWN))
-            return False
-        if self.invocation.halted():
-            self.finish(call, ToolError(UNKNOWN if record else NOT_RUN))  # One that paused has done a part.
-            return False
-        questions = Questions(call.place, "hook")
+        record = self.records.get(call.id)
         try:
-            event = call.context.run(
-                self.invocation.fire,
-                BeforeToolCallEvent,
-                tool_use=call.use,
-                tools=self.tools,
-                interrupt=questions.ask,
-            )
-            call.use, call.tool = event.tool_use, event.selected_tool
-            refusal = self._refusal(event) or self._settle(call, questions, record)
+            refusal = self._known_refusal(record) or self._ask_hooks(call, record)
         except Interrupted as pause:
             self.interrupts += pause.interrupts
             return False
@@ -96,42 +87,41 @@ class _Batch:
             self.finish(call, ToolError(refusal))
         return not refusal
 
-    def _refusal(self, event: BeforeToolCallEvent) -> str | None:
-        name = event.tool_use["name"]
-        if event.cancel_tool or (event.selected_tool is None and name in self.tools):
-            return (
-                event.cancel_tool
-                if event.cancel_tool and isinstance(event.cancel_tool, str)
-                else "Cancelled."
-            )
-        if event.selected_tool is None:
-            return f"There is no tool named {name!r}. The tools are: {', '.join(self.tools) or 'none'}."
+    def _known_refusal(self, record: CallRecord | None) -> str | None:
+        if record and record.status is CallStatus.REFUSED:
+            return record.reason
+        if record and record.status is CallStatus.STARTED and not record.idempotent:
+            return UNKNOWN
+        if self.invocation.halted():
+            return UNKNOWN if record and record.has_begun else NOT_RUN  # One that paused has done a part.
         return None
 
-    def _settle(self, call: _Call, of_hooks: Questions, record: dict[str, Any]) -> str | None:
-        """An open question is settled by its answer, even if the code that asked it has gone.
-
-        Without its hook, only a yes lets the call run. A tool's own question may have asked for anything, so there
-        only a no stops it, and only if the tool has been rewritten and may not ask again.
-        """
-        assert call.tool
-        answers = self.invocation.ledger.answers
-        hooks = of_hooks.not_asked_again(older_too=not record)
-        rewritten = "version" in record and record["version"] != _version(call.tool)
-        own = Questions(call.place, "tool").not_asked_again(older_too=False) if rewritten else []
-        denied = [answers[each.id] for each in hooks if each.id in answers and not is_yes(answers[each.id])]
-        denied += [answers[each.id] for each in own if each.id in answers and is_no(answers[each.id])]
-        if denied:
-            return denial(denied[0])
-        if unanswered := [each for each in (*hooks, *own) if each.id not in answers]:
-            raise Interrupted(unanswered)
-        return None
+    def _ask_hooks(self, call: _Call, record: CallRecord | None) -> str | None:
+        questions = Questions(call.site, "hook")
+        event = self.invocation.event(
+            BeforeToolCallEvent, tool_use=call.use, tools=self.tools, interrupt=questions.ask
+        )
+        try:
+            call.context.run(self.invocation.deliver, event)
+        except Interrupted:
+            if not (record and record.has_begun):
+                name = call.tool.tool_name if call.tool and call.tool in self.own else None
+                self.records[call.id] = CallRecord(CallStatus.ASKED, version=digest_of_call(event), tool=name)
+            raise
+        call.use, call.tool = event.tool_use, event.selected_tool
+        if event.cancel_tool and isinstance(event.cancel_tool, str):
+            return event.cancel_tool
+        if event.cancel_tool or (call.tool is None and call.use["name"] in self.tools):
+            return "Cancelled."
+        if call.tool is None:
+            return f"There is no tool named {call.use['name']!r}. The tools are: {', '.join(self.tools) or 'none'}."
+        return settle(questions, record, event)
 
     def record_starts(self, calls: list[_Call]) -> None:
         before = dict(self.records)
         for call in calls:
             assert call.tool
-            self.records[call.id] = {"status": "started", "idempotent": call.tool.idempotent}
+            self.records[call.id] = CallRecord(CallStatus.STARTED, idempotent=call.tool.idempotent)
             call.span = self.invocation.begin_span("tool", call.tool.tool_name)
         try:
             self.invocation.save()
@@ -142,14 +132,15 @@ class _Batch:
 
     def start(self, call: _Call) -> None:
         assert call.tool
-        assert call.span
         invocation, timeout = self.invocation, call.tool.timeout
         if timeout is not None:
-            call.place.can_pause = False
-            call.place.ends = min(time.monotonic() + timeout, invocation.ends, invocation.host.deadline)
-        call.span["start"] = now()
-        key = digest_of(invocation.root.progress.id, call.place.path)
-        context = ToolContext(call.use, self.agent, invocation.state, key, Questions(call.place, "tool").ask)
+            call.site.can_pause = False
+            call.site.ends = min(time.monotonic() + timeout, invocation.ends, invocation.environment.deadline)
+        call.started_at = now()
+        key = digest_of(invocation.root.progress.id, call.site.path)
+        context = ToolContext(
+            call.use, invocation.agent, invocation.state, key, Questions(call.site, "tool").ask
+        )
         call.thread = threading.Thread(
             target=call.context.copy().run, args=(self._work, call, context), daemon=True
         )
@@ -162,38 +153,59 @@ class _Batch:
             if inspect.isawaitable(outcome):
                 from sennit.asynchronous import wait_for
 
-                outcome = wait_for(outcome, call.place.ends)
+                outcome = wait_for(outcome, call.site.ends)
             outcome = result_of(call.id, outcome)  # Here, so that the timeout covers a generator too.
         except BaseException as error:
             outcome = error
-        if call.place.interrupts and not isinstance(outcome, OutOfTime | SessionError):
-            call.place.wait_for_calls()
-            outcome = Interrupted(list(call.place.interrupts.values()))
+        if call.site.interrupts and not isinstance(outcome, SessionError):
+            call.site.wait_for_calls()
+            outcome = Interrupted(list(call.site.interrupts.values()))
         call.returned_at = now()
         self.outcomes.put((call, outcome))
 
     def next_outcome(self, running: list[_Call]) -> tuple[_Call, Outcome]:
         while True:
-            first = min(running, key=lambda call: call.place.ends)
-            wait = None if first.place.ends == math.inf else max(first.place.ends - time.monotonic(), 0)
+            first = min(running, key=lambda call: call.site.ends)
+            wait = None if first.site.ends == math.inf else max(first.site.ends - time.monotonic(), 0)
             try:
                 call, outcome = self.outcomes.get(timeout=wait)
             except queue.Empty:
                 assert first.thread
-                self.invocation.host.strays.append(first.thread)
-                first.place.status = "timed out"
+                self.invocation.environment.strays.append(first.thread)
+                first.site.status = "timed out"
                 return first, ToolError(f"{first.use['name']} timed out. {UNKNOWN}")
             if call in running:  # Not the late return of one that timed out.
                 return call, outcome
 
     def finish(self, call: _Call, outcome: Outcome) -> None:
-        if isinstance(outcome, Interrupted | OutOfTime | SessionError):
+        invocation = self.invocation
+        if isinstance(outcome, BaseException) and self._pauses(call, outcome):
             self._pause(call, outcome)
             return
+        result = self._after_hooks(call, outcome)
+        if call.site.status == "open":
+            call.site.status = "returned"
+        self.records[call.id] = CallRecord(CallStatus.FINISHED, result=to_json(result))
+        if call.tool and call.tool.ends_turn and result["status"] == "success":
+            invocation.progress.output = invocation.progress.output or FinalCall(
+                call.use["name"], call.use["input"]
+            )
+        if (
+            call.started_at
+            and invocation.parent
+            and call.tool
+            and call.tool.timeout
+            and not call.tool.ends_turn
+        ):
+            invocation.journal.record(deed(invocation.path, call.use, result))
+        self._end_span(call, SpanStatus(result["status"]))
+
+    def _after_hooks(self, call: _Call, outcome: Outcome) -> dict[str, Any]:
         exception = outcome if isinstance(outcome, BaseException) else None
         if self._is_for_operators(exception):
             outcome = ToolError("A hook of the agent that it called failed.")
         result = failure(call.id, outcome) if isinstance(outcome, BaseException) else outcome
+        result = with_deeds(result, self.invocation.ledger, call.site.path)
         try:
             event = call.context.run(
                 self.invocation.fire,
@@ -203,68 +215,65 @@ class _Batch:
                 result=copy.deepcopy(result),
                 exception=exception,
             )
-            if event.result != result:
-                result = result_of(
-                    call.id, ToolResult(*event.result["content"], error=event.result.get("status") == "error")
-                )
+            if event.result == result:
+                return result
+            failed = event.result.get("status") == "error"
+            return result_of(call.id, ToolResult(*event.result["content"], error=failed))
         except Exception as error:
             # The hook may be the one that removes private data, so the result cannot be kept as it is.
-            result = failure(call.id, "The tool ran, but a hook failed on its result.")
             self.fault = self.fault or error
-        if call.place.status == "open":
-            call.place.status = "returned"
-        self.records[call.id] = {"status": "finished", "result": to_json(result)}
-        if call.tool and call.tool.ends_turn and result["status"] == "success":
-            self.invocation.progress.output = self.invocation.progress.output or {
-                k: call.use[k] for k in ("name", "input")
-            }
-        span = call.span or self.invocation.begin_span("tool", call.use["name"])
-        seconds = round((call.returned_at or now()) - span["start"], 4)
-        self.invocation.end_span(span, result["status"], seconds=seconds, id=call.id)
+            return failure(call.id, "The tool ran, but a hook failed on its result.")
 
     def _is_for_operators(self, error: BaseException | None) -> bool:
         """A served run's caller reads its tools' results, and must not read a hook's exception there."""
-        served = self.invocation.host.conversations is not None
-        return (
-            served and FROM_A_HOOK in getattr(error, "__notes__", ()) and not isinstance(error, SennitError)
-        )
+        from_a_hook = FROM_A_HOOK in getattr(error, "__notes__", ())
+        return self.invocation.environment.is_served and from_a_hook and not isinstance(error, SennitError)
 
-    def _pause(self, call: _Call, reason: Interrupted | OutOfTime | SessionError) -> None:
-        assert call.span
+    def _pauses(self, call: _Call, error: BaseException) -> bool:
+        """After an outage, a call can go on if it is an agent's, or may run again."""
+        invocation = self.invocation
+        can_go_on = invocation.environment.sits_out_outages and invocation.can_pause
+        if (
+            can_go_on
+            and call.tool
+            and call.tool.idempotent
+            and isinstance(error, SennitError)
+            and is_outage(error)
+        ):
+            return True
+        return isinstance(error, Wait | SessionError | MissingAgentError)
+
+    def _pause(self, call: _Call, reason: BaseException) -> None:
         assert call.tool
-        self.invocation.end_span(call.span, "paused")
+        self._end_span(call, SpanStatus.PAUSED)
         if not isinstance(reason, SessionError):
-            self.records[call.id] = {"status": "waiting", "version": _version(call.tool)}
-            if call.tool is self.agent.toolbox.own.get(call.tool.tool_name):
-                self.records[call.id] |= {"tool": call.tool.tool_name, "path": call.place.path}
+            name = call.tool.tool_name if call.tool in self.own else None
+            self.records[call.id] = CallRecord(CallStatus.WAITING, version=version_of(call.tool), tool=name)
         if isinstance(reason, Interrupted):
             self.interrupts += reason.interrupts
         else:
             self.fault = self.fault or reason
 
+    def _end_span(self, call: _Call, status: SpanStatus) -> None:
+        span = self.invocation.begin_span("tool", call.use["name"]) if call.span is None else call.span
+        started = {"start": call.started_at} if call.started_at else {}
+        self.invocation.end_span(span, status, call.returned_at, id=call.id, **started)
+
     def save(self, call: _Call) -> None:
         try:
-            self.invocation.save(finished=call.place.path if self.is_finished(call) else None)
+            self.invocation.save(Entry.RESULT, finished=call.site.path if self.is_finished(call) else None)
         except SessionError as error:
             self.fault = self.fault or error
 
     def is_finished(self, call: _Call) -> bool:
-        return "result" in self.records.get(call.id, {})
-
-
-def _version(tool: Tool) -> str:
-    """Changes when the steps of a tool's function do."""
-    code = getattr(inspect.unwrap(tool), "__code__", None)  # type: ignore[arg-type]
-    if code is None:
-        return ""
-    constants = [repr(each) for each in code.co_consts if isinstance(each, str | int | float)]
-    return digest_of(code.co_code.hex(), code.co_names, constants)[:8]
+        return call.id in self.records and self.records[call.id].status is CallStatus.FINISHED
 
 
 def run_tools(
-    agent: "Agent", invocation: Invocation, tools: dict[str, Tool], uses: list[dict[str, Any]]
+    invocation: Invocation, tools: dict[str, Tool], own: Collection[Tool], uses: list[dict[str, Any]]
 ) -> Generator[Event, None, None]:
-    batch = _Batch(agent, invocation, tools)
+    """Runs those of the calls that have not finished, and adds all results. `own` are not behind a connection."""
+    batch = _Batch(invocation, tools, own)
     calls = [_Call(invocation, position, use) for position, use in enumerate(uses)]
     running = [call for call in calls if not batch.is_finished(call) and batch.admit(call)]
     if timeouts := [call.tool.timeout for call in running if call.tool and call.tool.timeout]:
@@ -272,7 +281,7 @@ def run_tools(
     if running:
         batch.record_starts(running)
     for call in list(running):
-        if invocation.halted():  # A host may learn of a cancellation from the write just made.
+        if invocation.halted():  # The service may learn of a cancellation from the write just made.
             running.remove(call)
             batch.finish(call, ToolError(NOT_RUN))
         else:
@@ -283,7 +292,7 @@ def run_tools(
         call, outcome = batch.next_outcome(running)
         running.remove(call)
         batch.finish(call, outcome)
-        if running:
+        if running or batch.fault or batch.interrupts:
             batch.save(call)
     if batch.fault:
         raise batch.fault
@@ -291,10 +300,10 @@ def run_tools(
         raise Interrupted(batch.interrupts)
 
     progress = invocation.progress
-    results = [{"toolResult": from_json(progress.calls[call.id]["result"])} for call in calls]
-    progress.calls, progress.interrupts = {}, []
+    results = [{"toolResult": from_json(progress.calls[call.id].result or {})} for call in calls]
+    progress.calls, progress.interrupts = {}, ()
     if progress.output:
         progress.stop_reason = "end_turn"
     event = invocation.add({"role": "user", "content": results})
-    invocation.save(finished=invocation.path)
+    invocation.save(Entry.RESULT, finished=invocation.path)
     yield event

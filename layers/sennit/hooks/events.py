@@ -50,6 +50,8 @@ class AfterInvocationEvent(HookEvent):
 class BeforeModelCallEvent(HookEvent):
     """Sent before each attempt at a model call. A hook can end the run here."""
 
+    cycle: int = 1
+    """The number of this cycle in the agent's run."""
     attempt: int = 1
     cancel: bool | str = False
     """Set it to end the run as `cancelled`. A string becomes the result's text."""

@@ -24,6 +24,11 @@ class HookRegistry:
         for provider in providers:
             self.add_hook(provider)
 
+    def __copy__(self) -> "HookRegistry":
+        twin = HookRegistry()
+        twin._callbacks = {kind: list(callbacks) for kind, callbacks in self._callbacks.items()}
+        return twin
+
     def add_hook(self, provider: HookProvider) -> None:
         """Adds all the callbacks of a hook."""
         if isinstance(provider, type) or not hasattr(provider, "register_hooks"):

@@ -1,5 +1,6 @@
 """Model names such as `bedrock:ID`, and the classes behind them."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -34,8 +35,6 @@ def split_model(name: str) -> tuple[str, str]:
 
 def load_model(name: str) -> "Model":
     """Makes the model that a name such as `openai:gpt-5` stands for."""
-    from sennit import models
-
     provider, model_id = split_model(name)
-    model: Model = getattr(models, _CLASSES[provider])(model_id=model_id)
+    model: Model = getattr(import_module("sennit.models"), _CLASSES[provider])(model_id=model_id)
     return model

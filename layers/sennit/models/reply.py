@@ -7,7 +7,7 @@ from collections.abc import Collection, Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sennit.errors import ContextOverflowError, ModelUnavailableError
+from sennit.errors import ContextOverflowError, ModelReplyError, ModelUnavailableError
 from sennit.messages import MAX_NESTING, Block, Message, nested_deeper_than
 from sennit.models.model import Chunk, Reasoning, Request, Stop, Text, ToolCall, Usage
 from sennit.models.tokens import tokens_in
@@ -83,7 +83,7 @@ class ReplyBuilder:
         if stop is None:
             raise ModelUnavailableError("The model's stream ended before its answer did.")
         if stop.startswith("malformed"):
-            raise ModelUnavailableError(f"The model's answer was unreadable ({stop}).")
+            raise ModelReplyError(f"The model's answer was unreadable ({stop}).")
         if stop == "model_context_window_exceeded" and not self._blocks:
             raise ContextOverflowError("The request left the model no room to answer.")
 

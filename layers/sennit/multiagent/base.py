@@ -4,67 +4,75 @@ A subclass only says which nodes come next, and what each is told.
 """
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
 from sennit.agent.agent import Agent
-from sennit.agent.base import Events, Executor, Options, missing_in
-from sennit.agent.durable.progress import Ledger, Progress
+from sennit.agent.base import AgentBase, Events, Options
+from sennit.agent.durable.progress import NodeRun, Progress
+from sennit.agent.durable.replay import Ledger, Replay
 from sennit.agent.invocation import Invocation
 from sennit.agent.metrics import Metrics
 from sennit.agent.printing import Printer
 from sennit.agent.result import AgentResult
 from sennit.messages import from_json
-from sennit.multiagent.node_threads import Crew, Execution
+from sennit.multiagent.node_threads import NodeThreads
 from sennit.multiagent.result import MultiAgentResult, NodeResult
 
 HISTORY_MESSAGES = 20
 """With a session, nodes see this many of its earlier tasks and answers."""
 
 
-class Team(Executor[MultiAgentResult]):
-    remembers = False
+class MultiAgentBase(AgentBase[MultiAgentResult]):
+    """A graph or a swarm: agents by name, as its `nodes`, that work on one task."""
 
-    def __init__(self, nodes: dict[str, Executor[Any]], **options: Any) -> None:
-        # Nodes that print side by side would garble each other, so the team prints for them.
+    _is_team = True
+
+    def __init__(self, nodes: dict[str, AgentBase[Any]], **options: Any) -> None:
+        # Nodes that print side by side would garble each other, so their graph or swarm prints for them.
         prints = any(isinstance(node.callback_handler, Printer) for node in nodes.values())
         super().__init__(**{"callback_handler": Printer() if prints else None, **options})
         self.nodes = nodes
 
     @abstractmethod
-    def next_executions(self, invocation: Invocation) -> list[Execution]:
+    def _next_nodes(self, invocation: Invocation) -> list[NodeRun]:
         """The executions to add now. It may set a stop reason."""
 
     @abstractmethod
-    def briefing(self, invocation: Invocation, execution: Execution) -> str:
+    def _briefing(self, invocation: Invocation, execution: NodeRun) -> str:
         """What a node gets beside the task. It must be the same when it is asked for again."""
 
     @abstractmethod
-    def answering(self, executions: list[Execution]) -> list[int]:
+    def _answering(self, executions: Sequence[NodeRun]) -> list[int]:
         """Which of the executions make up the final answer."""
 
     @abstractmethod
-    def speaks(self, node_id: str) -> bool:
-        """Whether the node's text streams as the team's own."""
+    def _speaks(self, node_id: str) -> bool:
+        """Whether the node's text streams as the answer."""
 
-    def equip(self, node_id: str, twin: Executor[Any]) -> None:
+    def _equip(self, node_id: str, twin: AgentBase[Any]) -> None:
         """Prepares the copy of a node that is about to run."""
 
-    def members(self) -> list[Executor[Any]]:
+    def _members(self) -> list[AgentBase[Any]]:
         return list(self.nodes.values())
 
-    def missing(self, progress: Progress, ledger: Ledger, path: str) -> str | None:
-        return self._missing(progress.nodes, ledger, path)
+    def _missing(self, progress: Progress, replay: Replay, path: str) -> str | None:
+        return self._missing_node(progress.nodes, replay, path)
 
-    def _missing(self, executions: list[Execution], ledger: Ledger, path: str) -> str | None:
+    def _missing_node(self, executions: Sequence[NodeRun], replay: Replay, path: str) -> str | None:
         for index, execution in enumerate(executions):
-            node, outcome = self.nodes.get(execution["node"]), execution.get("outcome")
-            if node is None or (outcome and isinstance(node, Team) != ("nodes" in outcome)):
-                return f"the node {execution['node']!r}"
+            node, outcome = self.nodes.get(execution.node), execution.outcome
+            if node is None or (outcome and isinstance(node, MultiAgentBase) != (outcome.nodes is not None)):
+                return f"the node {execution.node!r}"
             if not outcome:
-                part = missing_in(node, ledger, f"{path}/{index}")
+                part = node._missing_at(replay, f"{path}/{index}")
             else:
-                part = node._missing(outcome["nodes"], ledger, path) if isinstance(node, Team) else None
+                part = (
+                    node._missing_node(outcome.nodes or (), replay, path)
+                    if isinstance(node, MultiAgentBase)
+                    else None
+                )
             if part:
                 return part
         return None
@@ -72,16 +80,16 @@ class Team(Executor[MultiAgentResult]):
     def _steps(self, invocation: Invocation, options: Options) -> Events:
         if options.get("structured_output_model"):
             raise TypeError("Give structured_output_model to the agent that writes the final answer.")
-        progress, window = invocation.progress, invocation.journal.window
+        progress, window = invocation.progress, invocation.transcript.window
         window.move(max(window.start, progress.start - HISTORY_MESSAGES))
-        with closing(Crew(self, invocation)) as crew:
-            yield from crew.work()
+        with closing(NodeThreads(self, invocation)) as threads:
+            yield from threads.work()
         if progress.stop_reason:
             return
         progress.stop_reason, progress.prompt = "end_turn", None
         answer = str(self._so_far(invocation))
         event = invocation.add({"role": "assistant", "content": [{"text": answer}] if answer.strip() else []})
-        if crew.spoken != answer:
+        if threads.spoken != answer:
             yield {"data": answer}
         yield event
 
@@ -89,34 +97,35 @@ class Team(Executor[MultiAgentResult]):
         result = self._so_far(invocation)
         result.stop_reason = result.stop_reason or "interrupt"
         result.metrics, result.interrupts = invocation.metrics(), invocation.interrupts
+        result.notices = list(invocation.ledger.notices)
         return result
 
     def _so_far(self, invocation: Invocation) -> MultiAgentResult:
         progress = invocation.progress
-        with invocation.lock:
+        with invocation.journal.lock:
             return self._rebuild(
                 progress.nodes, progress.stop_reason or "", invocation.ledger, invocation.path
             )
 
     def _rebuild(
-        self, executions: list[Execution], stop_reason: str, ledger: Ledger, path: str
+        self, executions: Sequence[NodeRun], stop_reason: str, ledger: Ledger, path: str
     ) -> MultiAgentResult:
-        finished = {
-            i: self._node_result(each, ledger) for i, each in enumerate(executions) if "outcome" in each
-        }
-        answers = [finished[i] for i in self.answering(executions)] if stop_reason == "end_turn" else []
+        finished = {i: self._node_result(each, ledger) for i, each in enumerate(executions) if each.outcome}
+        answers = [finished[i] for i in self._answering(executions)] if stop_reason == "end_turn" else []
         return MultiAgentResult(stop_reason, list(finished.values()), answers, Metrics(ledger.under(path), 0))
 
-    def _node_result(self, execution: Execution, ledger: Ledger) -> NodeResult:
-        node, outcome = self.nodes[execution["node"]], execution["outcome"]
+    def _node_result(self, execution: NodeRun, ledger: Ledger) -> NodeResult:
+        node, outcome = self.nodes[execution.node], execution.outcome
+        assert outcome
         result: AgentResult | MultiAgentResult
-        if isinstance(node, Team):
-            result = node._rebuild(outcome["nodes"], outcome["stop_reason"], ledger, outcome["path"])
+        if isinstance(node, MultiAgentBase):
+            result = node._rebuild(outcome.nodes or (), outcome.stop_reason, ledger, outcome.path)
         else:
             assert isinstance(node, Agent)
-            spent = Metrics(ledger.under(outcome["path"]), 0)
-            result = AgentResult(from_json(outcome["message"]), outcome["stop_reason"], spent)
-            if output := node.output_tool:
-                result.structured_output = output.read(outcome["output"])
-        result.metrics.total_duration = outcome["seconds"]
-        return NodeResult(execution["node"], result)
+            assert outcome.message
+            spent = Metrics(ledger.under(outcome.path), 0)
+            result = AgentResult(from_json(outcome.message), outcome.stop_reason, spent)
+            if (output := node._output_tool) and outcome.output:
+                result.structured_output = output.read(outcome.output._asdict())
+        result.metrics.total_duration = outcome.seconds
+        return NodeResult(execution.node, result)

@@ -1,14 +1,14 @@
 """Graphs: you decide which agent follows which."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from sennit.agent.base import Executor
+from sennit.agent.base import AgentBase
+from sennit.agent.durable.progress import NodeRun
 from sennit.agent.invocation import Invocation
 from sennit.hooks import HookProvider
-from sennit.multiagent.base import Team
-from sennit.multiagent.node_threads import Execution
+from sennit.multiagent.base import MultiAgentBase
 from sennit.multiagent.result import MultiAgentResult
 from sennit.session.session_manager import SessionManager
 
@@ -17,22 +17,26 @@ Condition = Callable[[MultiAgentResult], object]
 
 @dataclass(frozen=True)
 class Edge:
+    """Says that `target` follows `source`, if the condition holds."""
+
     source: str
     target: str
     condition: Condition | None
 
 
 class GraphBuilder:
+    """Collects the nodes and edges of a `Graph`."""
+
     def __init__(self) -> None:
-        self._nodes: dict[str, Executor[Any]] = {}
+        self._nodes: dict[str, AgentBase[Any]] = {}
         self._edges: list[Edge] = []
         self._entry_points: list[str] = []
         self._max_node_executions: int | None = None
         self._options: dict[str, Any] = {}
 
-    def add_node(self, executor: Executor[Any], node_id: str | None = None) -> str:
-        """Returns the node's id: by default the executor's name."""
-        if not isinstance(executor, Executor):
+    def add_node(self, executor: AgentBase[Any], node_id: str | None = None) -> str:
+        """Adds an agent, a swarm or a graph. Returns the node's id, which by default is its name."""
+        if not isinstance(executor, AgentBase):
             raise TypeError(f"A node is an agent, a swarm or a graph, not {type(executor).__name__}.")
         node_id = node_id or executor.name or f"node_{len(self._nodes)}"
         if node_id in self._nodes:
@@ -41,28 +45,32 @@ class GraphBuilder:
         return node_id
 
     def add_edge(self, source: str, target: str, condition: Condition | None = None) -> Self:
-        """The condition gets the result so far when `source` has finished, and decides whether `target` follows."""
+        """Has `target` follow `source`, if the condition holds for the result so far when `source` has finished."""
         self._edges.append(Edge(self._known(source), self._known(target), condition))
         return self
 
     def set_entry_point(self, node_id: str) -> Self:
+        """Starts the graph at this node. By default it starts at those without an incoming edge."""
         self._entry_points.append(self._known(node_id))
         return self
 
     def set_max_node_executions(self, count: int) -> Self:
+        """Stops the graph once its nodes have run this often in all."""
         self._max_node_executions = count
         return self
 
     def set_session_manager(self, session_manager: SessionManager) -> Self:
+        """Keeps the graph's history and progress in a session."""
         self._options["session_manager"] = session_manager
         return self
 
     def set_hook_providers(self, hooks: list[HookProvider]) -> Self:
+        """Gives the graph itself hooks. Those for tools and models go on its agents."""
         self._options["hooks"] = hooks
         return self
 
     def build(self, **options: Any) -> "Graph":
-        """Takes `name`, `description`, `session_manager`, `hooks`, `limits` and `callback_handler`, as `Agent` does."""
+        """The graph. It takes `name`, `description`, `session_manager`, `hooks`, `limits` and `callback_handler`."""
         targets = {edge.target for edge in self._edges}
         entry_points = list(dict.fromkeys(self._entry_points)) or [
             node for node in self._nodes if node not in targets
@@ -78,15 +86,12 @@ class GraphBuilder:
         return node_id
 
 
-class Graph(Team):
-    """An execution notes the `inputs` that made it due and those that it `hears` (executions, by index).
-
-    Once it has finished, it also notes the nodes that it made `due`.
-    """
+class Graph(MultiAgentBase):
+    """Agents joined by edges. Each gets the task and its predecessors' answers. Make one with `GraphBuilder`."""
 
     def __init__(
         self,
-        nodes: dict[str, Executor[Any]],
+        nodes: dict[str, AgentBase[Any]],
         edges: list[Edge],
         entry_points: list[str],
         max_node_executions: int | None = None,
@@ -113,21 +118,20 @@ class Graph(Team):
                 self._explore(edge.target, (*trail, node))
                 after |= {edge.target, *self._downstream[edge.target]}
 
-    def next_executions(self, invocation: Invocation) -> list[Execution]:
+    def _next_nodes(self, invocation: Invocation) -> list[NodeRun]:
         executions = invocation.progress.nodes
-        for execution in executions:
-            if "outcome" in execution and "due" not in execution:
+        for index, execution in enumerate(executions):
+            if execution.outcome and execution.due is None:
                 so_far = self._so_far(invocation)
-                leaving = [edge for edge in self._edges if edge.source == execution["node"]]
-                execution["due"] = [
-                    edge.target for edge in leaving if not edge.condition or edge.condition(so_far)
-                ]
+                leaving = [edge for edge in self._edges if edge.source == execution.node]
+                taken = (edge.target for edge in leaving if not edge.condition or edge.condition(so_far))
+                executions[index] = execution._replace(due=tuple(taken))
 
         inputs = {node: self._inputs(executions, node) for node in self.nodes}
-        latest = {execution["node"]: execution for execution in executions}
-        running = {node for node, execution in latest.items() if "outcome" not in execution}
+        latest = {execution.node: execution for execution in executions}
+        running = {node for node, execution in latest.items() if not execution.outcome}
         due = [node for node in self._entry_points if node not in latest]
-        due += [n for n in self.nodes if n not in due and inputs[n] != latest.get(n, {}).get("inputs", [])]
+        due += [n for n in self.nodes if n not in due and inputs[n] != latest.get(n, NodeRun(n)).inputs]
         active = {*running, *due}
         ready = [
             n for n in due if n not in running and not any(n in self._downstream[other] for other in active)
@@ -137,38 +141,34 @@ class Graph(Team):
             ready = ready[: max(self._max_node_executions - len(executions), 0)]
             if not ready and not running:
                 invocation.progress.stop_reason = "limit_node_executions"
-        return [
-            {"node": node, "inputs": inputs[node], "hears": self._heard(invocation, node, inputs[node])}
-            for node in ready
-        ]
+        return [NodeRun(node, inputs[node], self._heard(invocation, node, inputs[node])) for node in ready]
 
-    def _heard(self, invocation: Invocation, node: str, inputs: list[int]) -> list[int]:
+    def _heard(self, invocation: Invocation, node: str, inputs: tuple[int, ...]) -> tuple[int, ...]:
         """A condition such as "both have finished" failed for the first of them. Its answer still counts."""
         executions = invocation.progress.nodes
-        finished = {each["node"]: index for index, each in enumerate(executions) if "outcome" in each}
-        heard = {executions[index]["node"]: index for index in inputs}
+        finished = {each.node: index for index, each in enumerate(executions) if each.outcome}
+        heard = {executions[index].node: index for index in inputs}
         for edge in self._edges:
             passed_over = edge.target == node and edge.source in finished.keys() - heard.keys()
             if passed_over and edge.condition and edge.condition(self._so_far(invocation)):
                 heard[edge.source] = finished[edge.source]
-        return sorted(heard.values())
+        return tuple(sorted(heard.values()))
 
-    def _inputs(self, executions: list[Execution], node: str) -> list[int]:
+    def _inputs(self, executions: list[NodeRun], node: str) -> tuple[int, ...]:
         """Of each predecessor, the latest execution that made the node due."""
-        return sorted(
-            {each["node"]: i for i, each in enumerate(executions) if node in each.get("due", ())}.values()
-        )
+        latest = {each.node: i for i, each in enumerate(executions) if node in (each.due or ())}
+        return tuple(sorted(latest.values()))
 
-    def briefing(self, invocation: Invocation, execution: Execution) -> str:
+    def _briefing(self, invocation: Invocation, execution: NodeRun) -> str:
         executions = invocation.progress.nodes
-        earlier = [each for each in executions if each["node"] == execution["node"] and "outcome" in each]
-        parts = [(f"From {executions[i]['node']}", executions[i]) for i in execution["hears"]]
+        earlier = [each for each in executions if each.node == execution.node and each.outcome]
+        parts = [(f"From {executions[i].node}", executions[i]) for i in execution.hears]
         parts += [("Your earlier answer", each) for each in earlier[-1:]]
         return "\n\n".join(f"{title}:\n{self._node_result(each, invocation.ledger)}" for title, each in parts)
 
-    def answering(self, executions: list[Execution]) -> list[int]:
-        latest = {each["node"]: index for index, each in enumerate(executions)}
+    def _answering(self, executions: Sequence[NodeRun]) -> list[int]:
+        latest = {each.node: index for index, each in enumerate(executions)}
         return [latest[node] for node in self._sinks if node in latest] or [len(executions) - 1]
 
-    def speaks(self, node_id: str) -> bool:
+    def _speaks(self, node_id: str) -> bool:
         return self._sinks == [node_id]

@@ -6,137 +6,141 @@ from collections.abc import Generator
 from contextlib import closing
 from contextvars import copy_context
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from sennit.agent.base import Events, Executor
-from sennit.agent.call_site import PLACE, Place
-from sennit.agent.durable.progress import Span
+from sennit.agent.base import AgentBase, Events
+from sennit.agent.call_site import CallSite
+from sennit.agent.durable.progress import NodeOutcome, NodeRun, SpanStatus
 from sennit.agent.invocation import Invocation
 from sennit.agent.printing import Printer
 from sennit.agent.result import AgentResult
-from sennit.interrupt import Interrupt, Interrupted, OutOfTime
-from sennit.messages import Block, Event, Message, text_of, to_json
+from sennit.interrupt import Interrupt, Interrupted, Wait
+from sennit.messages import Block, Event, text_of, to_json
 from sennit.models.reply import WHOLE
 from sennit.multiagent.result import MultiAgentResult
+from sennit.tools.site import SITE
 
-if TYPE_CHECKING:
-    from sennit.multiagent.base import Team
-
-Execution = dict[str, Any]
-"""`node`, the team's own notes, and `outcome` once it has finished."""
+News = Event | NodeOutcome | BaseException
 
 
-class Crew:
-    """The threads of one call. Only the calling thread touches the team's progress."""
+class Plan(Protocol):
+    """What a graph or swarm decides. `MultiAgentBase` describes each part."""
 
-    def __init__(self, team: "Team", invocation: Invocation) -> None:
+    nodes: dict[str, AgentBase[Any]]
+
+    def _next_nodes(self, invocation: Invocation) -> list[NodeRun]: ...
+    def _briefing(self, invocation: Invocation, execution: NodeRun) -> str: ...
+    def _speaks(self, node_id: str) -> bool: ...
+    def _equip(self, node_id: str, twin: AgentBase[Any]) -> None: ...
+
+
+class NodeThreads:
+    """Runs the nodes of one call side by side. Only the calling thread touches the call's own progress."""
+
+    def __init__(self, plan: Plan, invocation: Invocation) -> None:
         self.spoken = ""
-        """The text of the last message that streamed as the team's own."""
-        self._team = team
+        """The text of the last message that streamed as the answer."""
+        self._plan = plan
         self._invocation = invocation
-        self._news: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
-        self._running: dict[int, tuple[threading.Thread, Span]] = {}
+        self._news: queue.SimpleQueue[tuple[int, News]] = queue.SimpleQueue()
+        self._running: dict[int, tuple[threading.Thread, int]] = {}
         self._closed = False
 
     def work(self) -> Events:
+        """Starts each node when it is due, and passes on its events, until none is left."""
         invocation, progress = self._invocation, self._invocation.progress
         tried: set[int] = set()
         interrupts: list[Interrupt] = []
         fault: BaseException | None = None
         while True:
             if not (fault or progress.stop_reason):
-                progress.nodes += self._team.next_executions(invocation)
+                progress.nodes += self._plan._next_nodes(invocation)
                 invocation.publish()
                 for index, execution in enumerate(progress.nodes):
-                    if "outcome" not in execution and index not in tried and self._has_a_turn(execution):
+                    if not execution.outcome and index not in tried and self._is_within_limit(execution):
                         tried.add(index)
                         self._start(index, execution)
-                        yield {"node_start": execution["node"]}
+                        yield {"node_start": execution.node}
             if not self._running:
                 break
             index, news = yield from self._relay()
-            execution = progress.nodes[index]
             if isinstance(news, Interrupted):
                 interrupts += news.interrupts
             elif isinstance(news, BaseException):
                 fault = fault or news
             else:
-                execution["outcome"], progress.prompt = news, None
-                if news["stop_reason"] not in WHOLE:  # Half an answer must not travel on as a whole one.
-                    progress.stop_reason = progress.stop_reason or news["stop_reason"]
+                progress.nodes[index], progress.prompt = progress.nodes[index]._replace(outcome=news), None
+                if news.stop_reason not in WHOLE:  # Half an answer must not travel on as a whole one.
+                    progress.stop_reason = progress.stop_reason or news.stop_reason
                 invocation.publish(finished=f"{invocation.path}/{index}")
-            paused = isinstance(news, Interrupted | OutOfTime)
-            status = "paused" if paused else "error" if isinstance(news, BaseException) else "success"
-            invocation.end_span(self._running.pop(index)[1], status)
-            yield {"node_stop": execution["node"]}
+            invocation.end_span(self._running.pop(index)[1], _status(news))
+            yield {"node_stop": progress.nodes[index].node}
         if fault and not progress.stop_reason:
             raise fault
         if interrupts and not progress.stop_reason:
             raise Interrupted(interrupts)
 
     def close(self) -> None:
+        """Waits for the nodes that still run, which stop at their next event."""
         self._closed = True
         for thread, _ in self._running.values():
             thread.join()
 
-    def _has_a_turn(self, execution: Execution) -> bool:
-        """A node's executions are its turns in the team, so that every loop ends."""
-        invocation, finished = self._invocation, ("node", execution["node"], self._invocation.path, "success")
+    def _is_within_limit(self, execution: NodeRun) -> bool:
+        """A node may run as often as the limit `turns` says, so that every loop ends."""
+        invocation = self._invocation
+        finished = ("node", execution.node, invocation.path, SpanStatus.SUCCESS)
         spans = invocation.ledger.under(invocation.path)
-        taken = sum((span["kind"], span["name"], span["path"], span["status"]) == finished for span in spans)
-        if taken >= invocation.limits["turns"]:
+        if sum((s.kind, s.name, s.path, s.status) == finished for s in spans) >= invocation.limits["turns"]:
             invocation.progress.stop_reason = "limit_turns"
         return not invocation.progress.stop_reason
 
-    def _start(self, index: int, execution: Execution) -> None:
-        team, invocation, node_id = self._team, self._invocation, execution["node"]
-        journal, start = invocation.journal, invocation.progress.start
-        earlier = journal.since(journal.window.start)[: start - max(journal.window.start, journal.offset)]
+    def _start(self, index: int, execution: NodeRun) -> None:
+        plan, invocation, node_id = self._plan, self._invocation, execution.node
+        transcript, start = invocation.transcript, invocation.progress.start
+        first = max(transcript.window.start, transcript.offset)
+        earlier = transcript.since(first)[: start - first]
         # A task that has no answer would read as part of this one, or get it blocked too.
         history = [each for pair in pairwise(earlier) if pair[1]["role"] == "assistant" for each in pair]
-        twin = team.nodes[node_id].fresh(invocation, history)
+        twin = plan.nodes[node_id]._twin(invocation, node_id, history)
         twin.name = twin.name or node_id
         if isinstance(twin.callback_handler, Printer):
             twin.callback_handler = None
-        team.equip(node_id, twin)
-        task: Message = journal.since(start)[0]
-        briefing = team.briefing(invocation, execution)
-        prompt = [*task["content"], *([{"text": briefing}] if briefing else [])]
+        plan._equip(node_id, twin)
+        briefing = plan._briefing(invocation, execution)
+        prompt = [*transcript.since(start)[0]["content"], *([{"text": briefing}] if briefing else [])]
 
         context = copy_context()
-        context.run(PLACE.set, Place(invocation, f"{invocation.path}/{index}", is_node=True))
+        context.run(SITE.set, CallSite(invocation, f"{invocation.path}/{index}", is_node=True))
         thread = threading.Thread(target=context.run, args=(self._run, index, twin, prompt), daemon=True)
-        self._running[index] = thread, invocation.begin_span("node", node_id, index=index)
+        self._running[index] = thread, invocation.begin_span("node", node_id, index)
         thread.start()
 
-    def _run(self, index: int, twin: Executor[Any], prompt: list[Block]) -> None:
+    def _run(self, index: int, twin: AgentBase[Any], prompt: list[Block]) -> None:
+        path = f"{self._invocation.path}/{index}"
         try:
             with closing(twin.stream(prompt)) as events:
                 for event in events:
                     if self._closed:
                         return
-                    if "result" in event:
-                        event = {
-                            "outcome": _outcome(twin, event["result"], f"{self._invocation.path}/{index}")
-                        }
-                    self._news.put((index, event))
+                    self._news.put(
+                        (index, _outcome(twin, event["result"], path) if "result" in event else event)
+                    )
         except BaseException as error:
             self._news.put((index, error))
 
-    def _relay(self) -> Generator[Event, None, tuple[int, Any]]:
+    def _relay(self) -> Generator[Event, None, tuple[int, NodeOutcome | BaseException]]:
         """Passes the nodes' events on, until one of them stops."""
         while True:
             index, news = self._news.get()
-            if isinstance(news, BaseException) or "outcome" in news:
-                return index, news if isinstance(news, BaseException) else news["outcome"]
-            node_id = self._invocation.progress.nodes[index]["node"]
-            speaks = self._team.speaks(node_id)
+            if not isinstance(news, dict):
+                return index, news
+            node_id = self._invocation.progress.nodes[index].node
+            speaks = self._plan._speaks(node_id)
             if speaks and news.get("message", {}).get("role") == "assistant":
                 self.spoken = text_of(news["message"])
-            if (
-                "current_tool_use" in news
-                or "event" in news
-                or (speaks and news.keys() & {"data", "restart"})
+            if news.keys() & {"current_tool_use", "event", "notice"} or (
+                speaks and news.keys() & {"data", "restart"}
             ):
                 yield {**news, "node": "/".join(filter(None, (node_id, news.get("node"))))}
             elif mark := next((mark for mark in ("node_start", "node_stop") if mark in news), None):
@@ -145,10 +149,16 @@ class Crew:
                 yield {"node": node_id, "event": news}
 
 
-def _outcome(twin: Executor[Any], result: AgentResult | MultiAgentResult, path: str) -> dict[str, Any]:
-    progress = twin.journal.progress
+def _status(news: NodeOutcome | BaseException) -> SpanStatus:
+    if isinstance(news, BaseException):
+        return SpanStatus.PAUSED if isinstance(news, Wait) else SpanStatus.ERROR
+    return SpanStatus.SUCCESS
+
+
+def _outcome(twin: AgentBase[Any], result: AgentResult | MultiAgentResult, path: str) -> NodeOutcome:
+    progress = twin._conversation.transcript.progress
     assert progress
-    outcome = {"stop_reason": result.stop_reason, "seconds": result.metrics.total_duration, "path": path}
+    outcome = NodeOutcome(result.stop_reason, result.metrics.total_duration, path)
     if isinstance(result, AgentResult):
-        return {**outcome, "message": to_json(result.message), "output": progress.output}
-    return {**outcome, "nodes": progress.nodes}
+        return outcome._replace(message=to_json(result.message), output=progress.output)
+    return outcome._replace(nodes=tuple(progress.nodes))

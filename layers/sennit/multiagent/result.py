@@ -10,6 +10,8 @@ from sennit.interrupt import Interrupt
 
 
 class Status(StrEnum):
+    """How a graph, swarm or node has fared."""
+
     EXECUTING = "executing"
     COMPLETED = "completed"
     INTERRUPTED = "interrupted"
@@ -24,11 +26,14 @@ def _status_of(stop_reason: str) -> Status:
 
 @dataclass(frozen=True)
 class NodeResult:
+    """What one execution of a node gave."""
+
     node_id: str
     result: "AgentResult | MultiAgentResult"
 
     @property
     def status(self) -> Status:
+        """What its `stop_reason` amounts to."""
         return _status_of(self.result.stop_reason)
 
     def __str__(self) -> str:
@@ -37,6 +42,8 @@ class NodeResult:
 
 @dataclass
 class MultiAgentResult:
+    """The answer of a graph or swarm, and each node's part in it. `str()` gives the answer's text."""
+
     stop_reason: str
     execution_order: list[NodeResult]
     """Every finished execution of a node, in the order of their start."""
@@ -44,25 +51,30 @@ class MultiAgentResult:
     """Those that make up the final answer. None unless it completed."""
     metrics: Metrics = field(repr=False)
     interrupts: list[Interrupt] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
 
     @property
     def status(self) -> Status:
+        """What its `stop_reason` amounts to."""
         return _status_of(self.stop_reason)
 
     @property
     def results(self) -> dict[str, NodeResult]:
-        """Each node's latest."""
+        """Each node's latest result, by its id."""
         return {node.node_id: node for node in self.execution_order}
 
     @property
     def node_history(self) -> list[NodeResult]:
+        """Strands' name for `execution_order` in a swarm."""
         return self.execution_order
 
     @property
     def accumulated_usage(self) -> dict[str, int]:
+        """The tokens of all nodes."""
         return self.metrics.accumulated_usage
 
     def structured_json(self) -> Any:
+        """The structured output of the node that answered, as JSON values, or None."""
         return self.answers[0].result.structured_json() if len(self.answers) == 1 else None
 
     def __str__(self) -> str:

@@ -1,21 +1,25 @@
 """Swarms: the agents decide among themselves who goes next."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sennit.agent.agent import Agent
-from sennit.agent.base import Executor
+from sennit.agent.base import AgentBase
+from sennit.agent.durable.progress import NodeRun
 from sennit.agent.invocation import Invocation
 from sennit.errors import ToolError
 from sennit.messages import dumps
-from sennit.multiagent.base import Team
-from sennit.multiagent.node_threads import Execution
+from sennit.multiagent.base import MultiAgentBase
 from sennit.tools.decorator import FunctionTool
 
 HANDOFF = "handoff_to_agent"
 
 
-class Swarm(Team):
-    """Also takes `name`, `description`, `session_manager`, `hooks`, `limits` and `callback_handler`."""
+class Swarm(MultiAgentBase):
+    """Agents that hand a task to each other until one answers.
+
+    It also takes `name`, `description`, `session_manager`, `hooks`, `limits` and `callback_handler`.
+    """
 
     def __init__(
         self,
@@ -25,7 +29,9 @@ class Swarm(Team):
         max_iterations: int = 20,
         **options: Any,
     ) -> None:
-        nodes: dict[str, Executor[Any]] = {agent.name or f"node_{n}": agent for n, agent in enumerate(agents)}
+        nodes: dict[str, AgentBase[Any]] = {
+            agent.name or f"node_{n}": agent for n, agent in enumerate(agents)
+        }
         if not agents or not all(isinstance(agent, Agent) for agent in agents):
             raise TypeError("A swarm is a list of one or more agents.")
         if len(nodes) < len(agents):
@@ -38,40 +44,38 @@ class Swarm(Team):
         self._max_handoffs = max_handoffs
         self._max_iterations = max_iterations
 
-    def next_executions(self, invocation: Invocation) -> list[Execution]:
+    def _next_nodes(self, invocation: Invocation) -> list[NodeRun]:
         progress = invocation.progress
         if not progress.nodes:
-            return [{"node": self._entry_point}]
+            return [NodeRun(self._entry_point)]
         if not (handoff := _handoff(progress.nodes[-1])):
             return []
         if len(progress.nodes) > self._max_handoffs:
             progress.stop_reason = "limit_handoffs"
         elif len(progress.nodes) >= self._max_iterations:
             progress.stop_reason = "limit_iterations"
-        return [] if progress.stop_reason else [{"node": str(handoff["agent_name"])}]
+        return [] if progress.stop_reason else [NodeRun(str(handoff["agent_name"]))]
 
-    def briefing(self, invocation: Invocation, execution: Execution) -> str:
+    def _briefing(self, invocation: Invocation, execution: NodeRun) -> str:
         others = [
             f"- {name}: {node.description or ''}"
             for name, node in self.nodes.items()
-            if name != execution["node"]
+            if name != execution.node
         ]
         parts = [
-            f"You are {execution['node']}. Answer, or use {HANDOFF} if one of these can do better:",
+            f"You are {execution.node}. Answer, or use {HANDOFF} if one of these can do better:",
             *others,
         ]
         for earlier in invocation.progress.nodes:
             if handoff := _handoff(earlier):
-                parts.append(
-                    f"\n{earlier['node']} handed over to {handoff['agent_name']}: {handoff['message']}"
-                )
+                parts.append(f"\n{earlier.node} handed over to {handoff['agent_name']}: {handoff['message']}")
                 if said := str(self._node_result(earlier, invocation.ledger)):
                     parts.append(f"It wrote: {said}")
                 if handoff.get("context"):
                     parts.append(f"Context: {dumps(handoff['context'])}")
         return "\n".join(parts) if others else ""
 
-    def equip(self, node_id: str, twin: Executor[Any]) -> None:
+    def _equip(self, node_id: str, twin: AgentBase[Any]) -> None:
         others = [name for name in self.nodes if name != node_id]
 
         def handoff_to_agent(agent_name: str, message: str, context: dict[str, Any] | None = None) -> str:
@@ -89,15 +93,15 @@ class Swarm(Team):
         assert isinstance(twin, Agent)
         handoff = FunctionTool(handoff_to_agent, idempotent=True)
         handoff.ends_turn = True
-        twin.extra_tools = [handoff] if others else []
+        twin._extra_tools = [handoff] if others else []
 
-    def answering(self, executions: list[Execution]) -> list[int]:
+    def _answering(self, executions: Sequence[NodeRun]) -> list[int]:
         return [len(executions) - 1]
 
-    def speaks(self, node_id: str) -> bool:
+    def _speaks(self, node_id: str) -> bool:
         return True
 
 
-def _handoff(execution: Execution) -> dict[str, Any] | None:
-    output = execution.get("outcome", {}).get("output")
-    return output["input"] if output and output["name"] == HANDOFF else None
+def _handoff(execution: NodeRun) -> dict[str, Any] | None:
+    output = execution.outcome and execution.outcome.output
+    return output.input if output and output.name == HANDOFF else None

@@ -1,19 +1,20 @@
-"""Sessions in DynamoDB: an item for the head, an item for each message, and one transaction for each write."""
+"""Sessions in DynamoDB: an item for the head, an item for each entry, and one transaction for each write."""
 
-import hashlib
-import logging
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from sennit import aws
-from sennit.session.bodies import Bodies, MissingBody
+from sennit.session.bodies import HEAD, Bodies, new_generation
 from sennit.session.session_manager import Head, SessionManager
-from sennit.session.table import ConditionFailed, Item, Table, Write
+from sennit.session.table import ConditionFailed, Item, Table
+
+SAME_GENERATION = "attribute_not_exists(#generation) OR #generation = :generation"
+"""A head without one is older than generations, so it cannot be a successor."""
 
 
 class DynamoDBSessionManager(SessionManager):
-    """The table's keys are the strings `pk` and `sk`. With a bucket, large bodies go there."""
+    """A session in a table whose keys are the strings `pk` and `sk`. With a bucket, large bodies go there."""
 
     def __init__(
         self,
@@ -25,83 +26,69 @@ class DynamoDBSessionManager(SessionManager):
         boto_session: Any = None,
     ) -> None:
         super().__init__(session_id)
-        self.pk = f"session#{session_id}"
+        self._head_key = (f"session#{session_id}", HEAD)
         self._table_name = table
         self._bucket = bucket
-        self._connection = {"region_name": region_name, "boto_session": boto_session}
-        self._held_head = ""
-        self._digests: dict[int, str | None] = {}
-        """Of the last head seen, by its revision."""
-
-    @cached_property
-    def table(self) -> Table:
-        return Table(self._table_name, self._client("dynamodb"))
-
-    @cached_property
-    def bodies(self) -> Bodies:
-        return Bodies(self.table, self.pk, self._bucket, lambda: self._client("s3"))
+        self._connection: dict[str, Any] = {"region_name": region_name, "boto_session": boto_session}
+        self._generation: str | None = None
+        """Of the last head seen."""
 
     def read_head(self) -> Head | None:
-        for _ in range(5):
-            with suppress(MissingBody):  # A writer replaced a large head between our two reads.
-                return self.head_in(self.table.get((self.pk, "head")))
-        return self.head_in(self.table.get((self.pk, "head")))
-
-    def head_in(self, item: Item | None) -> Head | None:
-        if not item or "revision" not in item:
-            return None
-        self._held_head, self._digests = item["body"], {item["revision"]: item.get("digest")}
-        return Head(item["revision"], item["count"], self.bodies.get(item["body"]))
+        item = self._read()
+        return Head(item["revision"], item["count"], self._bodies().get(item["body"])) if item else None
 
     def read_messages(self, start: int, stop: int) -> list[str]:
-        if start >= stop:
+        if start >= stop or (self._generation is None and not self._read()):
             return []
-        items = self.table.query(self.pk, message_key(start), message_key(stop - 1))
-        return [self.bodies.get(item["body"]) for item in items]
+        bodies = self._bodies()
+        items = self._table.query(*bodies.entry_key(start), bodies.entry_key(stop - 1)[1])
+        return [bodies.get(item["body"]) for item in items]
 
     def write(self, head: Head, messages: list[str]) -> None:
+        if head.revision == 1:
+            self._generation = new_generation()
+        elif self._generation is None and not self._read():
+            raise self.conflict()
+        table, bodies = self._table, self._bodies()
         puts = [
-            self.table.put((self.pk, message_key(index)), {"body": self.bodies.put(text)})
+            table.put(bodies.entry_key(index), {"body": bodies.put(text)})
             for index, text in enumerate(messages, start=head.count - len(messages))
         ]
-        held = self.bodies.put(head.body)
-        self._commit({"revision": head.revision, "count": head.count, "body": held}, puts)
-        replaced, self._held_head = self._held_head, held
-        if replaced != held:  # An unchanged head has the same name.
-            try:
-                self.bodies.discard(replaced)
-            except Exception as error:  # The write stands. What is left here goes with the session.
-                logging.getLogger("sennit").warning(
-                    "An old head of %s was not deleted: %s", self.session_id, error
-                )
+        fields = {"revision": head.revision, "count": head.count, "body": bodies.put(head.body)}
+        if head.revision == 1:
+            swap = table.put(
+                self._head_key, fields | {"generation": self._generation}, "attribute_not_exists(#pk)"
+            )
+        else:
+            follows = ("#revision = :before", SAME_GENERATION)
+            swap = table.update(
+                self._head_key, fields, *follows, before=head.revision - 1, generation=self._generation
+            )
+        try:
+            table.transact([swap, *puts])
+        except ConditionFailed:
+            self._generation = None if head.revision == 1 else self._generation
+            raise self.conflict() from None
 
     def delete(self) -> None:
-        self.table.delete([(self.pk, "head")])
-        self.table.delete(
-            (self.pk, item["sk"]) for item in self.table.query(self.pk, ProjectionExpression="sk")
-        )
-        self.bodies.delete_all()
+        if self._read():
+            with suppress(ConditionFailed):  # Another call has deleted it, and the id has been used again.
+                self._table.transact(
+                    [self._table.remove(self._head_key, SAME_GENERATION, generation=self._generation)]
+                )
+        stored = self._bodies().stored()  # Before the head is read, so that all of a successor is spared.
+        self._read()
+        self._bodies().remove(stored, lambda generation: generation != self._generation)
 
-    def _commit(self, head: Item, puts: list[Write]) -> None:
-        key, before = (self.pk, "head"), head["revision"] - 1
-        head = head | {"digest": hashlib.sha256(head["body"].encode()).hexdigest()[:16]}
-        if seen := self._digests.get(before):  # A session deleted and begun again reuses its revisions.
-            swap = self.table.update(
-                key, head, "#revision = :before", "#digest = :seen", before=before, seen=seen
-            )
-        elif before:
-            swap = self.table.update(key, head, "#revision = :before", before=before)
-        else:
-            swap = self.table.update(key, head, "attribute_not_exists(#revision)")
-        try:
-            self.table.transact([swap, *puts])
-        except ConditionFailed:
-            raise self.conflict() from None
-        self._digests = {head["revision"]: head["digest"]}
+    @cached_property
+    def _table(self) -> Table:
+        return Table(self._table_name, aws.client("dynamodb", **self._connection))
 
-    def _client(self, service: str) -> Any:
-        return aws.client(service, **self._connection)
+    def _read(self) -> Item | None:
+        item = self._table.get(self._head_key)
+        self._generation = item.get("generation", "") if item else None
+        return item
 
-
-def message_key(index: int) -> str:
-    return f"message#{index:010}"
+    def _bodies(self) -> Bodies:
+        s3 = partial(aws.client, "s3", **self._connection)
+        return Bodies(self._table, self._head_key[0], self._generation or "", self._bucket, s3)

@@ -8,6 +8,7 @@ from typing import Any
 
 from sennit import aws
 from sennit.messages import text_of, well_formed
+from sennit.session.entries import own_records
 from sennit.session.session_manager import Head
 
 Payload = list[dict[str, Any]]
@@ -56,11 +57,8 @@ def pack(head: Head, messages: list[str]) -> list[Payload]:
     data = base64.b64encode(json.dumps([head.body, *messages], ensure_ascii=False).encode()).decode()
     pieces = _pieces(data, _ITEM_BYTES)
     items: Payload = [{"blob": f"{n}/{len(pieces)}:{piece}"} for n, piece in enumerate(pieces)]
-    body = json.loads(head.body)
-    blocked = body.get("window", {}).get("blocked", ()) if isinstance(body, dict) else ()
-    for index, text in enumerate(messages, start=head.count - len(messages)):
-        if index not in blocked:  # What a guardrail stopped must not come back as a memory.
-            items += _conversational(json.loads(text))
+    for entry in messages:
+        items += (item for message in _for_extraction(entry) for item in _conversational(message))
     return [items[start : start + _ITEMS_PER_EVENT] for start in range(0, len(items), _ITEMS_PER_EVENT)]
 
 
@@ -69,6 +67,15 @@ def unpack(items: Payload) -> list[str]:
     pieces = dict(item["blob"].split(":") for item in items if "blob" in item)
     data = "".join(pieces[f"{n}/{len(pieces)}"] for n in range(len(pieces)))
     return list(json.loads(base64.b64decode(data, validate=True)))
+
+
+def _for_extraction(entry: str) -> list[Any]:
+    """The new messages of an entry, but none that a guardrail stopped: it must not come back as a memory."""
+    records = own_records(entry) if entry.startswith(("[", "{")) else []
+    if any(record["kind"] == "Checkpoint" for record in records):
+        return []
+    blocked = [index for record in records for index in record.get("blocked", ())]
+    return [each["message"] for each in records if "message" in each and each.get("index") not in blocked]
 
 
 def _conversational(message: Any) -> Iterator[dict[str, Any]]:

@@ -15,16 +15,25 @@ Key = tuple[str, str]
 Write = dict[str, Any]
 
 _ATTEMPTS = 12
-_PASSING = {"TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"}
+_PASSING = {
+    "TransactionConflict",
+    "TransactionInProgress",
+    "ThrottlingError",
+    "ProvisionedThroughputExceeded",
+}
 
 
 class ConditionFailed(Exception):
+    """Nothing was written, because a condition did not hold."""
+
     def __init__(self, writes: list[Write]) -> None:
         self.writes = writes
         """Those of the transaction's writes whose conditions did not hold."""
 
 
 class Table:
+    """Consistent reads, and writes that are first built and then sent alone or together."""
+
     def __init__(self, name: str, client: Any) -> None:
         self.name = name
         self.client = client
@@ -34,9 +43,12 @@ class Table:
         return decode(found["Item"]) if "Item" in found else None
 
     def get_many(self, keys: list[Key]) -> list[Item]:
-        """Those of up to 100 items that exist, in the order of their keys."""
-        if not keys:
-            return []
+        """Those of the items that exist, in the order of their keys."""
+        return [
+            item for start in range(0, len(keys), 100) for item in self._get_batch(keys[start : start + 100])
+        ]
+
+    def _get_batch(self, keys: list[Key]) -> list[Item]:
         found: dict[Key, Item] = {}
         wanted = {self.name: {"Keys": [_key(key) for key in keys], "ConsistentRead": True}}
         for _ in _with_backoff():
@@ -65,6 +77,7 @@ class Table:
             arguments["ExclusiveStartKey"] = page["LastEvaluatedKey"]
 
     def put(self, key: Key, item: Item, *conditions: str, **values: Any) -> Write:
+        """The write that stores a whole item, without its values that are None."""
         present = {name: value for name, value in item.items() if value is not None}
         return {"Put": {"Item": encode(present) | _key(key), **self._clauses("", conditions, values)}}
 
@@ -84,24 +97,31 @@ class Table:
         clauses = self._clauses(expression, conditions, values)
         return {"Update": {"Key": _key(key), "UpdateExpression": expression, **clauses}}
 
-    def check(self, key: Key, *conditions: str, **values: Any) -> Write:
-        return {"ConditionCheck": {"Key": _key(key), **self._clauses("", conditions, values)}}
+    def remove(self, key: Key, *conditions: str, **values: Any) -> Write:
+        """The write that deletes an item."""
+        return {"Delete": {"Key": _key(key), **self._clauses("", conditions, values)}}
 
     def transact(self, writes: list[Write]) -> None:
-        """All or nothing. Transactions that collide are tried again here, because botocore does not."""
+        """All or nothing. Writes that collide with a transaction are tried again here, because botocore does not.
+
+        A single write is sent without a transaction, at half the price.
+        """
         for last in _with_backoff():
             try:
-                self.client.transact_write_items(TransactItems=writes)
+                if len(writes) == 1:
+                    [(kind, arguments)] = writes[0].items()
+                    getattr(self.client, f"{kind.lower()}_item")(**arguments)
+                else:
+                    self.client.transact_write_items(TransactItems=writes)
                 return
             except ClientError as error:
                 codes = [reason.get("Code") for reason in error.response.get("CancellationReasons", ())]
+                codes = codes or [aws.error_code(error).removesuffix("Exception")]
                 if failed := [
                     w for w, code in zip(writes, codes, strict=False) if code == "ConditionalCheckFailed"
                 ]:
                     raise ConditionFailed(failed) from None
-                if last or not (
-                    _PASSING.intersection(codes) or aws.error_code(error) == "TransactionInProgressException"
-                ):
+                if last or not _PASSING.intersection(codes):
                     raise
 
     def delete(self, keys: Iterable[Key]) -> None:
@@ -140,6 +160,7 @@ def encode(item: Item) -> Item:
 
 
 def decode(item: Item) -> Item:
+    """The reverse of `encode`."""
     return {name: value["S"] if "S" in value else int(value["N"]) for name, value in item.items()}
 
 

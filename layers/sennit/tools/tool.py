@@ -2,12 +2,9 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from sennit.messages import Block
-
-if TYPE_CHECKING:
-    from sennit.agent.agent import Agent
 
 DEFAULT_TIMEOUT = 300.0
 
@@ -27,7 +24,7 @@ class ToolContext:
 
     tool_use: dict[str, Any]
     """The model's request: `toolUseId`, `name` and `input`."""
-    agent: "Agent"
+    agent: Any
     invocation_state: dict[str, Any]
     """Your own data for this run, shared with its hooks. The model does not see it."""
     idempotency_key: str

@@ -137,7 +137,7 @@ def test_only_the_attachment_that_the_model_refuses_is_left_out(bedrock, stored)
 
 def test_attachments_stay_when_they_were_not_the_cause(bedrock):
     agent = Agent()
-    bedrock.script += ["A cat.", *[Failure(403, "AccessDeniedException")] * 2, "Black."]
+    bedrock.script += ["A cat.", Failure(403, "AccessDeniedException"), "Black."]
     agent([image(b"cat")])
     with pytest.raises(ModelError, match="AccessDenied"):
         agent("Colour?")
@@ -229,3 +229,23 @@ def test_any_history_cut_anywhere_becomes_a_valid_request(
         assert overflows
     for request in bedrock.requests:
         check_request(model, request)
+
+
+@pytest.mark.parametrize("with_image", [False, True])
+def test_an_error_of_the_model_is_tried_again_and_hides_nothing(bedrock, stored, with_image):
+    bedrock.script += ["A cat.", Failure(424, "ModelErrorException", "The model had a problem."), "Black."]
+    stored()([image(b"cat")] if with_image else "Imagine a cat.")
+
+    result = stored()("Colour?")
+
+    assert (str(result), result.notices, '"image"' in sent(bedrock)) == ("Black.", [], with_image)
+
+
+def test_the_caller_is_told_of_an_attachment_that_is_left_out(bedrock, stored):
+    bedrock.script += ["A cat.", Failure(400, "ValidationException", "Could not process image"), "Unknown."]
+    stored()([image(b"cat")])
+
+    [notice] = stored()("Colour?").notices
+
+    assert "refused an attachment" in notice
+    assert "Could not process image" in notice

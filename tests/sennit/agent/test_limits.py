@@ -89,7 +89,7 @@ def test_a_stopped_helper_is_an_error(called_directly):
     agent("Go.")
 
     result = agent.messages[2]["content"][0]["toolResult"]
-    assert (result["status"], result["content"]) == (
+    assert (result["status"], result["content"][:1]) == (
         "error",
         [{"text": "helper stopped early (limit_turns)."}],
     )

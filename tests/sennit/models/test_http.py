@@ -8,7 +8,7 @@ import pytest
 from pydantic import BaseModel
 
 from sennit import Agent
-from sennit.agent.environment import Host
+from sennit.agent.environment import RunEnvironment
 from sennit.errors import ContextOverflowError, ModelError, ModelThrottledError, SecretError
 from sennit.models import AnthropicModel, OllamaModel, OpenAIModel, Request
 from sennit.models.registry import API_KEYS, load_model
@@ -84,7 +84,7 @@ class Waits(threading.Event):
 )
 def test_the_next_attempt_waits_as_long_as_the_provider_asks(providers, status, header, seconds):
     providers.script += [(status, b"", {"Retry-After": header}), "Whole."]
-    with Host(cancelled=(waits := Waits())).active():
+    with RunEnvironment(cancelled=(waits := Waits())).active():
         assert str(Agent("openai:gpt-4.1")("Hi.")) == "Whole."
     assert waits.asked == [pytest.approx(seconds, abs=0.01)]
 
@@ -141,7 +141,10 @@ def test_ollama_hosts_are_read_as_ollama_reads_them(host, url):
 def test_the_key_comes_from_the_host_on_use_and_stays_out_of_errors(providers, provider):
     agent = Agent(f"{provider}:some-model")
     providers.script.append((401, {"error": {"message": f"Wrong key {KEY}, or sk-01******cdef"}}))
-    with Host(api_key={API_KEYS[provider]: f"{KEY}\n"}.get).active(), pytest.raises(ModelError) as caught:
+    with (
+        RunEnvironment(api_key={API_KEYS[provider]: f"{KEY}\n"}.get).active(),
+        pytest.raises(ModelError) as caught,
+    ):
         agent("Hi.")
     assert key_sent(providers) == KEY
     assert "cdef" not in "".join(traceback.format_exception(caught.value))
@@ -160,7 +163,7 @@ def test_only_the_providers_own_address_needs_a_key(providers, monkeypatch):
     def unset(variable):
         raise SecretError(f"Run `sennit secret set {variable}`.")
 
-    with Host(api_key=unset).active():
+    with RunEnvironment(api_key=unset).active():
         assert str(Agent("openai:gpt-4.1")("Hi.")) == "Fine."
         monkeypatch.setattr(OpenAIModel, "default_url", f"{providers.url}/v1")
         with pytest.raises(ModelError, match=r"gpt-4\.1.*no API key.*secret set OPENAI_API_KEY"):

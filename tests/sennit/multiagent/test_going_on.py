@@ -10,8 +10,8 @@ from dataclasses import replace
 import pytest
 
 from sennit import tool
-from sennit.agent.environment import Host
-from sennit.interrupt import OutOfTime
+from sennit.agent.environment import RunEnvironment
+from sennit.interrupt import Wait
 from sennit.multiagent import GraphBuilder, Swarm
 from sennit.session import FileSessionManager
 from sennit_cli.standins.bedrock import Reply, tool_use
@@ -35,7 +35,7 @@ class Job:
         executor = self._build()
         executor.session_manager = FileSessionManager("s", storage_dir=self.folder)
         executor.session_manager.claim_seconds = 0
-        with Host(**host).active():
+        with RunEnvironment(**host).active():
             return executor(prompt)
 
     def _build(self):
@@ -77,11 +77,11 @@ def job(request, cast, tmp_path):
 @pytest.mark.parametrize("hosted", [False, True])
 def test_after_an_interrupt(job, hosted):
     job.in_second = lambda context: context.interrupt("sure", {"step": 2})
-    [question] = (job(turn_id="run") if hosted else job()).interrupts
+    [question] = (job(run_id="run") if hosted else job()).interrupts
     assert (question.reason, job.ran) == ({"step": 2}, ["first"])
     if hosted:
-        assert job(turn_id="run").interrupts == [question]
-        result = job(turn_id="run", answers={question.id: "y"})
+        assert job(run_id="run").interrupts == [question]
+        result = job(run_id="run", answers={question.id: "y"})
     else:
         result = job([{"interruptResponse": {"interruptId": question.id, "response": "y"}}])
     job.assert_nothing_was_repeated(result)
@@ -90,8 +90,8 @@ def test_after_an_interrupt(job, hosted):
 def test_after_running_out_of_time_at_every_step(job):
     results = []
     for _ in range(12):  # The last ones find the turn finished, and give its answer again.
-        with suppress(OutOfTime):
-            results.append(job(turn_id="run", deadline=time.monotonic() + 100))
+        with suppress(Wait):
+            results.append(job(run_id="run", deadline=time.monotonic() + 100))
     assert 1 < len(results) <= 8
     job.assert_nothing_was_repeated(results[-1])
     assert results[-1].metrics.get_summary()["total_cycles"] == sum(job.cast.counts.values())
@@ -106,10 +106,10 @@ def test_after_a_crash_in_a_tool(job, tmp_path):
         copy.write(replace(head, revision=1), live.read_messages(0, head.count))
 
     job.in_second = crash
-    job(turn_id="run", deadline=time.monotonic() + 900)
+    job(run_id="run", deadline=time.monotonic() + 900)
     job.folder = tmp_path / "at the crash"
     job.cast.heard.clear()
-    assert (job(turn_id="run").stop_reason, job.ran) == ("end_turn", ["first", "second"])
+    assert (job(run_id="run").stop_reason, job.ran) == ("end_turn", ["first", "second"])
     [heard] = job.cast.heard["worker"]
     assert "outcome is unknown" in heard
     assert not job.cast.heard.keys() & {"before", "greeter"}
@@ -118,16 +118,16 @@ def test_after_a_crash_in_a_tool(job, tmp_path):
 def test_a_cancelled_turn_stops_and_the_next_one_works(job):
     cancelled = threading.Event()
     job.in_second = lambda context: cancelled.set()
-    assert job(turn_id="run", cancelled=cancelled).stop_reason == "cancelled"
+    assert job(run_id="run", cancelled=cancelled).stop_reason == "cancelled"
     assert (job.cast.counts["worker"], "after" in job.cast.counts) == (2, False)
-    assert job("Next.", turn_id="next").stop_reason == "end_turn"
+    assert job("Next.", run_id="next").stop_reason == "end_turn"
     assert job.ran == ["first", "second"]
 
 
 def test_a_new_turn_abandons_one_that_waits(job):
     job.in_second = lambda context: context.interrupt("sure")
-    job(turn_id="run")
-    assert (job("Next.", turn_id="next").stop_reason, job.ran) == ("end_turn", ["first"])
+    job(run_id="run")
+    assert (job("Next.", run_id="next").stop_reason, job.ran) == ("end_turn", ["first"])
 
 
 PROGRAM = """

@@ -12,6 +12,7 @@ from typing import ClassVar
 import pytest
 
 from sennit import Agent
+from sennit.session.table import Table
 
 TABLE, BUCKET = "sdk-sessions", "sdk-session-bodies"
 
@@ -77,7 +78,7 @@ class DynamoDB(Store):
         return [TABLE]
 
     def remains(self):
-        return list(self.open().table.query(f"session#{self.id}"))
+        return list(Table(TABLE, self.aws.client("dynamodb")).query(f"session#{self.id}"))
 
 
 class Memory(Store):

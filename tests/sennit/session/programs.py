@@ -63,7 +63,7 @@ def die_shipping(session, idempotent):
 
     @tool(idempotent=idempotent == "True")
     def ship():
-        while "receipt 17" not in reopen().read_head().body:
+        while "receipt 17" not in "".join(reopen().read_messages(0, reopen().read_head().count)):
             time.sleep(0.02)
         os._exit(9)
 
@@ -74,13 +74,14 @@ def die_shipping(session, idempotent):
 def die_seeding(session, count):
     def write_and_die(head, messages, write=session.write):
         write(head, messages)
-        os._exit(9)
+        if messages:
+            os._exit(9)
 
     session.claim_seconds, session.write = 0.2, write_and_die
     history = [
         {"role": ("user", "assistant")[n % 2], "content": [{"text": str(n)}]} for n in range(int(count))
     ]
-    Agent(Echo(), messages=history, session_manager=session)("Hi.")
+    Agent(Echo(), messages=history, session_manager=session, callback_handler=None)("Hi.")
 
 
 def reopen():

@@ -165,7 +165,7 @@ def test_state_is_stored_wherever_it_is_set(store, bedrock):
 
 
 def test_a_newer_format_is_refused_and_left_alone(store, bedrock):
-    head = Head(1, 0, '{"format": 2}')
+    head = Head(1, 0, '{"format": 3}')
     store.open().write(head, [])
     with pytest.raises(SessionError, match="newer Sennit"):
         store.agent()("Hi.")
@@ -199,13 +199,9 @@ def test_given_messages_start_a_new_session_only(store):
     assert (transcript[:44], len(transcript)) == (history(44), 48)
 
 
-def test_a_process_dies_while_it_stores_the_given_messages(store, run):
+def test_given_messages_are_stored_whole_or_not_at_all(store, run):
     assert run("die_seeding", "44") == [("", 9)]
-    for other in (None, history(44, padding=1), history(46)):
-        with pytest.raises(SessionError, match="only 20 of its first 44 messages"):
-            store.agent(messages=other)("Hi.")
-    store.agent(messages=history(44))("Hi.")
-    assert store.agent().messages[:-2] == history(44)
+    assert store.open().transcript()[:44] == history(44)
 
 
 def test_two_processes_lose_and_mix_no_turn(store, run):

@@ -1,4 +1,3 @@
-import json
 import random
 import uuid
 
@@ -6,7 +5,7 @@ import pytest
 
 from sennit import Agent
 from sennit.errors import SessionError
-from sennit.session import DynamoDBSessionManager, Head
+from sennit.session import DynamoDBSessionManager
 from sennit_cli.standins.bedrock import Reply
 
 TABLE, BUCKET = "sdk-sessions", "sdk-session-bodies"
@@ -47,20 +46,6 @@ def stored(storage, aws, bedrock):
     return Stored(aws)
 
 
-def test_each_message_is_an_item_and_every_agent_catches_up(stored, bedrock):
-    bedrock.script += ["一", "two", "three"]
-    first, second = stored.agent(), stored.agent()
-    first("1")
-    second("2")
-    first("3")
-
-    assert [m["content"][0]["text"] for m in bedrock.requests[-1]["messages"]] == ["1", "一", "2", "two", "3"]
-    items = stored.items()
-    assert json.loads(items.pop("head"))["format"] == 1
-    assert [json.loads(body) for body in items.values()] == first.messages == stored.agent().messages
-    assert len(items) == 6
-
-
 @pytest.mark.parametrize("bucket", [None, BUCKET])
 def test_large_messages_and_bytes_come_back_intact_and_are_deleted(stored, bedrock, bucket):
     data = random.Random(1).randbytes(450_000)
@@ -73,19 +58,37 @@ def test_large_messages_and_bytes_come_back_intact_and_are_deleted(stored, bedro
 
     answer = [{"reasoningContent": {"redactedContent": b"\xff\x00\xfe"}}, {"text": "Read."}]
     assert [message["content"] for message in stored.agent(bucket).messages] == [prompt, answer]
-    assert (stored.objects(), len(stored.items()) == 3) == ((1, True) if bucket else (0, False))
+    assert (stored.objects(), len(stored.items()) == 2) == ((1, True) if bucket else (0, False))
     stored.open(bucket).delete()
     assert (stored.objects(), stored.items()) == (0, {})
 
 
 @pytest.mark.parametrize("bucket", [None, BUCKET])
-def test_a_large_head_survives_being_written_twice_and_goes_when_replaced(stored, bucket):
-    session, body = stored.open(bucket), json.dumps("x" * 150_000)
-    session.write(Head(1, 0, body), [])
-    session.write(Head(2, 0, body), [])
-    assert stored.open(bucket).read_head() == Head(2, 0, body)
-    session.write(Head(3, 0, "{}"), [])
-    assert (stored.objects(), stored.items()) == (0, {"head": "{}"})
+def test_a_slow_delete_spares_the_session_that_has_taken_the_id(stored, aws, bucket):
+    stored.agent(bucket)("old" * 50_000)
+
+    def overtake(request, proceed):
+        if request.operation == "DeleteItem":
+            aws.intercept = None
+            stored.open(bucket).delete()
+            stored.agent(bucket)("new" * 50_000)
+        return proceed()
+
+    aws.intercept = overtake
+    stored.open(bucket).delete()
+
+    assert stored.open(bucket).transcript()[0]["content"] == [{"text": "new" * 50_000}]
+
+
+def test_a_large_entry_goes_to_the_table_while_the_bucket_is_down(stored, aws, monkeypatch):
+    monkeypatch.setattr("botocore.retries.standard.ExponentialBackoff.delay_amount", lambda *_: 0)
+    aws.intercept = lambda request, proceed: (
+        request.error("SlowDown", 503) if request.service == "s3" else proceed()
+    )
+
+    stored.agent(BUCKET)("x" * 150_000)
+
+    assert stored.agent(BUCKET).messages[0]["content"] == [{"text": "x" * 150_000}]
 
 
 def test_a_session_with_bodies_in_s3_asks_for_its_bucket(stored):

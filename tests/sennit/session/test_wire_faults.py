@@ -11,6 +11,8 @@ pytestmark = pytest.mark.parametrize("store", ["s3", "dynamodb"], indirect=True)
 def collide(request, proceed):
     if request.service == "s3":
         return request.error("ConditionalRequestConflict", 409)
+    if request.operation != "TransactWriteItems":
+        return request.error("TransactionConflictException")
     return request.error(
         "TransactionCanceledException", CancellationReasons=[{"Code": "TransactionConflict"}]
     )
@@ -29,7 +31,7 @@ def strike(store, trouble, marker):
         if (
             struck
             or marker not in request.body
-            or request.operation not in ("PutObject", "TransactWriteItems")
+            or request.operation not in ("PutObject", "PutItem", "UpdateItem", "TransactWriteItems")
         ):
             return proceed()
         struck.append(1)

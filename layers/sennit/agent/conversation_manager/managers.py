@@ -1,10 +1,11 @@
 """The ways to keep a long conversation within what a model takes."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from sennit.agent.conversation_manager.window import Window
-from sennit.errors import AgentStoppedError, ContextOverflowError
+from sennit.errors import ContextOverflowError
 from sennit.messages import Message, blocks_of, dumps
 from sennit.models.model import Model
 from sennit.models.reply import BLOCKED
@@ -24,16 +25,22 @@ class _Stopped(Exception):
 
 @dataclass(frozen=True)
 class View:
+    """What a conversation manager works on."""
+
     window: Window
-    """To be changed."""
+    """The agent's own window, which the manager changes."""
     messages: list[Message]
     """What it shows now, from `window.start` on."""
-    turn: int
-    """Where in `messages` the current turn begins. The window never moves past it."""
+    prompt: int
+    """Where in `messages` the current run begins. The window never moves past it."""
     model: Model
+    ask: Callable[[Model | str, str, str], tuple[str, str]]
+    """Asks a model, with a system prompt, for a stop reason and a text. It counts towards the run's limits."""
 
 
 class ConversationManager(ABC):
+    """Chooses which part of a long history is sent to the model."""
+
     keeps_all = False
 
     @abstractmethod
@@ -58,9 +65,9 @@ class NullConversationManager(ConversationManager):
 
 
 class SlidingWindowConversationManager(ConversationManager):
-    """Past `max_tokens`, or `window_size` messages, it drops the oldest turns until half is left.
+    """Sends the recent history. Past `max_tokens`, or `window_size` messages, it drops the older half.
 
-    One large step, where a small one in every turn would do, keeps the provider's cached prefix valid.
+    One large step, where a small one in every run would do, keeps the provider's cached prefix valid.
     """
 
     def __init__(self, window_size: int | None = None, *, max_tokens: int = 100_000) -> None:
@@ -85,8 +92,8 @@ class SlidingWindowConversationManager(ConversationManager):
 
     def _drop(self, view: View, wanted: int) -> bool:
         """Moves to the first prompt from `wanted` on, so that calls go with their results."""
-        prompts = (i for i in range(max(wanted, 1), view.turn) if _is_prompt(view.messages[i]))
-        count = next(prompts, view.turn)
+        prompts = (i for i in range(max(wanted, 1), view.prompt) if _is_prompt(view.messages[i]))
+        count = next(prompts, view.prompt)
         if count <= 0 or not self._leave(view, view.messages[:count]):
             return False
         view.window.move(view.window.start + count)
@@ -125,25 +132,19 @@ class SummarizingConversationManager(SlidingWindowConversationManager):
         return True
 
     def _summarise(self, view: View, summary: str | None, text: str) -> str | None:
-        from sennit.agent.agent import Agent
-
-        writer = Agent(
-            self._model or view.model, system_prompt=self._prompt, name="summary", callback_handler=None
-        )
+        task = f"Summary so far:\n{summary}\n\nThen:\n{text}" if summary else text
         try:
-            result = writer(f"Summary so far:\n{summary}\n\nThen:\n{text}" if summary else text)
-        except AgentStoppedError as stop:
-            result = stop.result
+            stop_reason, written = view.ask(self._model or view.model, self._prompt, task)
         except ContextOverflowError:
             if len(text) < 2 * _SMALLEST_CUT:
                 raise
             half = len(text) // 2
             return self._summarise(view, self._summarise(view, summary, text[:half]), text[half:])
-        if result.stop_reason.startswith(("limit_", "cancelled")):
+        if stop_reason.startswith(("limit_", "cancelled")):
             raise _Stopped
-        if result.stop_reason in BLOCKED or not str(result):  # Asking again would fail in every later turn.
+        if stop_reason in BLOCKED or not written:  # Asking again would fail in every later run.
             return f"{summary or ''}\n(A part of the conversation could not be summarised.)".strip()
-        return str(result)
+        return written
 
 
 def _first_within(sizes: list[int], budget: int) -> int:

@@ -10,7 +10,7 @@ from sennit.tools.results import cut
 
 @dataclass
 class Window:
-    """Its indexes count from the start of the whole transcript."""
+    """Which messages the model sees, and in what form. Its indexes count from the start of the whole transcript."""
 
     start: int = 0
     summary: str | None = None

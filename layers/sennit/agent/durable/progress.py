@@ -1,23 +1,116 @@
-"""The stored records from which the loop works out its next step."""
+"""How far a run has come. The loop works out its next step from this alone."""
 
-import hashlib
-import time
 from dataclasses import dataclass, field
-from typing import Any
+from enum import StrEnum
+from typing import Any, Literal, NamedTuple
 
-from sennit.messages import Message, dumps
+from sennit.interrupt import Interrupt
+from sennit.messages import Message
 
-Span = dict[str, Any]
-"""A model call, tool call or node: `kind`, `name`, `path`, `agent`, `cycle`, `start`, `seconds` and `status`."""
+
+class CallStatus(StrEnum):
+    """Where a tool call stands. One without a record has not begun."""
+
+    REFUSED = "refused"
+    """It must not run, because the model's arguments were unreadable."""
+    ASKED = "asked"
+    """A hook has paused it before it began."""
+    STARTED = "started"
+    WAITING = "waiting"
+    """It has paused, and starts again when the run goes on."""
+    FINISHED = "finished"
+
+
+class CallRecord(NamedTuple):
+    """One call of the open batch of tool calls."""
+
+    status: CallStatus
+    reason: str | None = None
+    """Why it is refused."""
+    idempotent: bool = False
+    """Whether the tool that was started may run again."""
+    result: dict[str, Any] | None = None
+    """A `toolResult`, as JSON."""
+    version: str | None = None
+    """A digest of the call that a hook asked about, or of the code of the tool that waits."""
+    tool: str | None = None
+    """The name of the tool that waits, if it is one of the agent's own."""
+
+    @property
+    def has_begun(self) -> bool:
+        return self.status is not CallStatus.ASKED
+
+
+class FinalCall(NamedTuple):
+    """The tool call that ended an agent's run: its structured output, or a swarm's handoff."""
+
+    name: str
+    input: dict[str, Any]
+
+
+class NodeOutcome(NamedTuple):
+    """What a node gave: an agent its `message`, a graph or swarm its own `nodes`."""
+
+    stop_reason: str
+    seconds: float
+    path: str
+    message: Message | None = None
+    output: FinalCall | None = None
+    nodes: "tuple[NodeRun, ...] | None" = None
+
+
+class NodeRun(NamedTuple):
+    """One execution of a node of a graph or swarm. It names other executions by their index."""
+
+    node: str
+    inputs: tuple[int, ...] = ()
+    """Those that made it due."""
+    hears: tuple[int, ...] = ()
+    """Those whose answers it is told."""
+    outcome: NodeOutcome | None = None
+    due: tuple[str, ...] | None = None
+    """The nodes that it has made due, once its edges have been followed."""
+
+
+class SpanStatus(StrEnum):
+    """How a model call, tool call or node went."""
+
+    RUNNING = "running"
+    SUCCESS = "success"
+    ERROR = "error"
+    THROTTLED = "throttled"
+    PAUSED = "paused"
+    LOST = "lost"
+    """Its process died."""
+
+
+class Span(NamedTuple):
+    """A model call, tool call or node, with its time. Limits, usage and metrics are all sums over spans."""
+
+    kind: Literal["model", "tool", "node"]
+    name: str
+    start: float
+    cycle: int
+    path: str = ""
+    """Of the agent's call within the run, such as `/2.0/1f3a.1`. The outermost has none."""
+    agent: str | None = None
+    seconds: float = 0
+    status: SpanStatus = SpanStatus.RUNNING
+    usage: dict[str, int] | None = None
+    first_token: float | None = None
+    id: str | None = None
+    """Of a tool call."""
+    index: int | None = None  # type: ignore[assignment]
+    """Of a node's execution."""
 
 
 @dataclass
 class Progress:
-    """How far one agent, graph or swarm has come in its latest turn: from a prompt to its answer."""
+    """How far one agent, graph or swarm has come from its latest prompt towards its answer."""
 
     id: str
     start: int
-    """Where the turn begins in the transcript."""
+    """The index of the prompt in the transcript."""
     digest: str | None = None
     """Of the prompt, to recognise a caller who tries again."""
     prompt: Message | None = None
@@ -25,42 +118,18 @@ class Progress:
     recalled: list[str] | None = None
     """The session's long-term memories for this prompt, once it has been asked."""
     cycle: int = 0
-    calls: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """The open batch of tool calls, by id: `refused`, `started`, `waiting`, or `finished` with its `result`."""
-    interrupts: list[dict[str, Any]] = field(default_factory=list)
+    calls: dict[str, CallRecord] = field(default_factory=dict)
+    """The open batch of tool calls, by id."""
+    interrupts: tuple[Interrupt, ...] = ()
     stop_reason: str | None = None
     note: str | None = None
     """A hook's reason for cancelling."""
-    output: dict[str, Any] | None = None
-    """The `name` and `input` of the tool call that ended the turn."""
+    output: FinalCall | None = None
     misses: int = 0
     """Failed attempts at structured output."""
-    nodes: list[dict[str, Any]] = field(default_factory=list)
-    """Each execution of a node of a graph or swarm."""
+    nodes: list[NodeRun] = field(default_factory=list)
 
 
-@dataclass
-class Ledger:
-    """What a turn shares with every agent nested in it. Each of them has a path, such as `/2.0/1f3a.0`."""
-
-    spans: list[Span] = field(default_factory=list)
-    """Limits, usage and metrics are all sums over these."""
-    answers: dict[str, Any] = field(default_factory=dict)
-    nested: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """The journals of nested agents, by path, until the call that made them has finished."""
-    seconds: float = 0
-    """Spent so far, without pauses."""
-
-    def under(self, path: str, first: int = 0) -> list[Span]:
-        return [span for span in self.spans[first:] if f"{span['path']}/".startswith(f"{path}/")]
-
-    def forget(self, path: str) -> None:
-        self.nested = {key: kept for key, kept in self.nested.items() if not key.startswith(f"{path}/")}
-
-
-def digest_of(*parts: Any) -> str:
-    return hashlib.sha256(dumps(parts).encode()).hexdigest()[:32]
-
-
-def now() -> float:
-    return round(time.time(), 4)
+def is_under(path: str, outer: str) -> bool:
+    """Whether a path is `outer`, or is nested in it."""
+    return f"{path}/".startswith(f"{outer}/")

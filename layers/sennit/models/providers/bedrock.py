@@ -18,7 +18,13 @@ from botocore.exceptions import ConnectionError as ConnectError
 from urllib3.exceptions import HTTPError
 
 from sennit import aws
-from sennit.errors import ContextOverflowError, ModelError, ModelThrottledError, ModelUnavailableError
+from sennit.errors import (
+    ContextOverflowError,
+    ModelError,
+    ModelReplyError,
+    ModelThrottledError,
+    ModelUnavailableError,
+)
 from sennit.messages import dumps
 from sennit.models.model import Chunk, Model, Reasoning, Request, Stop, Text, ToolCall, Usage
 from sennit.models.providers.bedrock_history import write_history_directly
@@ -161,15 +167,18 @@ class BedrockModel(Model):
         status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0) if code else 0  # type: ignore[attr-defined]
         if code.startswith("throttling") or status == 429:
             return ModelThrottledError(message)
+        if self.learn_from(message):
+            return ModelReplyError(message)
         if (
             code.startswith(_PASSING)
             or status >= 500
-            or self.learn_from(message)
             or isinstance(error, HTTPError | HTTPClientError | ConnectError | ParserError)
         ):
             return ModelUnavailableError(message)
         if OVERFLOW.search(message):
             return ContextOverflowError(message)
+        if code.startswith("modelerror") or status == 424:
+            return ModelReplyError(message)
         clues = f"{type(error).__name__} {error}".lower()
         for clue, fix in _FIXES.items():
             if clue in clues:

@@ -10,15 +10,17 @@ from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from sennit.agent.environment import current_host
 from sennit.errors import (
     ContextOverflowError,
     ModelError,
+    ModelReplyError,
     ModelThrottledError,
     ModelUnavailableError,
     SecretError,
+    SecretUnavailableError,
 )
 from sennit.messages import dumps
+from sennit.models.keys import find_key
 from sennit.models.model import Chunk, Model, Request
 from sennit.models.quirks import OVERFLOW, quirks_of
 from sennit.models.registry import API_KEYS
@@ -118,7 +120,7 @@ class HttpModel(Model):
             kind = ModelError if lasting else ModelUnavailableError
             raise kind(self._say(error, f"Check the address ({self.url_variable}) and its server.")) from None
         except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise ModelUnavailableError(self._say(f"the answer was unreadable ({error})")) from None
+            raise ModelReplyError(self._say(f"the answer was unreadable ({error})")) from None
 
     def _events(self, body: bytes, headers: dict[str, str]) -> Iterator[Json]:
         with _session().post(
@@ -150,7 +152,9 @@ class HttpModel(Model):
         if not key and variable and not self._url_from_code:
             missing = f"Set {variable}, or pass api_key in client_args."
             try:
-                key = _kept_secret(current_host().api_key(variable))
+                key = _kept_secret(find_key(variable))
+            except SecretUnavailableError as error:
+                raise ModelUnavailableError(self._say(error)) from None
             except SecretError as error:
                 missing = str(error)
             if not key and self.base_url == self.default_url:
@@ -162,9 +166,11 @@ class HttpModel(Model):
     def _explain(self, refusal: Refusal) -> ModelError:
         status, text = refusal.status, str(refusal)
         if self.learn_from(text):
-            return ModelUnavailableError(self._say(text))
+            return ModelReplyError(self._say(text))
         if "insufficient_quota" in text:
             return ModelError(self._say(text, "Add credit to the account."))
+        if status == 424 or "tool_use_failed" in text:
+            return ModelReplyError(self._say(text))
         if status == 429:
             return ModelThrottledError(self._say(text))
         if status == 413 or OVERFLOW.search(text):

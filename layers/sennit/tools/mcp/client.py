@@ -11,12 +11,10 @@ from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 from weakref import WeakKeyDictionary, WeakSet
 
-from sennit.agent.call_site import PLACE
-from sennit.agent.invocation import Invocation
 from sennit.errors import SennitError, ToolError
-from sennit.hooks import AfterInvocationEvent
 from sennit.tools.decorator import MAX_TIMEOUT
 from sennit.tools.mcp.link import Link
+from sennit.tools.site import SITE, AgentCall
 from sennit.tools.tool import DEFAULT_TIMEOUT, Tool, ToolSource
 
 if TYPE_CHECKING:
@@ -79,11 +77,11 @@ class MCPClient(ToolSource):
         self._server = f"MCP server at {urlsplit(url).netloc.rpartition('@')[2]}" if url else "MCP server"
         self._lock = threading.RLock()
         self._blocks: list[_Block] = []
-        self._runs: WeakKeyDictionary[Invocation, Link] = WeakKeyDictionary()
-        self._invocations: WeakSet[Invocation] = WeakSet()
+        self._runs: WeakKeyDictionary[AgentCall, Link] = WeakKeyDictionary()
+        self._invocations: WeakSet[AgentCall] = WeakSet()
 
     def __enter__(self) -> Self:
-        outer, in_a_run = self._block(), PLACE.get() is not None
+        outer, in_a_run = self._block(), SITE.get() is not None
         link = self._link() if in_a_run else outer.link if outer else Link(self._connect)
         link.hold()
         # New threads do not inherit context variables, yet a block in the main program should cover them.
@@ -120,9 +118,9 @@ class MCPClient(ToolSource):
     def _call(self, name: str, arguments: dict[str, Any], repeatable: bool) -> "CallToolResult":
         from sennit.tools.mcp.connection import reason_of, was_lost
 
-        link, place = self._link(), PLACE.get()
+        link, site = self._link(), SITE.get()
         # The request times out just before the agent stops waiting for it, so that its thread ends.
-        ends = min(time.monotonic() + self._timeout, place.ends if place else float("inf")) - 0.1
+        ends = min(time.monotonic() + self._timeout, site.ends if site else float("inf")) - 0.1
         again = False
         while True:
             with link.connected(suspect=again) as connection:
@@ -153,18 +151,19 @@ class MCPClient(ToolSource):
         return next((block for block in reversed(_ENTERED.get()) if block in self._blocks), None)
 
     def _link(self) -> Link:
-        place = PLACE.get()
+        site = SITE.get()
         with self._lock:
             block = self._block() or next((each for each in self._blocks if each.covers_threads), None)
             link = block.link if block else Link(self._connect)
-            if not place:
+            if not site:
                 return link
-            invocation = place.invocation
+            invocation = site.invocation
             link = self._runs.setdefault(invocation.root, link)
             first_use = invocation not in self._invocations
             self._invocations.add(invocation)
         if first_use:
-            _hold_until_the_end(link, invocation)
+            link.hold()  # Nobody closes an agent, so the connection ends with the call that needed it.
+            invocation.at_end(link.release)
         return link
 
 
@@ -177,16 +176,3 @@ def _is_the_program_itself() -> bool:
     except RuntimeError:
         return threading.current_thread() is threading.main_thread()
     return False
-
-
-def _hold_until_the_end(link: Link, invocation: Invocation) -> None:
-    """Nobody closes an agent, so the connection ends with the call that needed it."""
-    link.hold()
-    waiting_for = [invocation.executor]
-
-    def leave(event: AfterInvocationEvent) -> None:
-        if event.agent in waiting_for:
-            waiting_for.clear()
-            link.release()
-
-    invocation.host.hooks.add_callback(AfterInvocationEvent, leave)

@@ -49,7 +49,7 @@ class AgentCoreGateway(MCPClient):
         from botocore.auth import SigV4Auth
         from botocore.awsrequest import AWSRequest
 
-        from sennit.client.account import current_credentials, default_session
+        from sennit.credentials import current_credentials, default_session
 
         self._session = self._session or default_session()
         # The other headers stay unsigned, since a proxy may change some of them.

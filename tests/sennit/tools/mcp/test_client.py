@@ -14,7 +14,7 @@ import pytest
 from mcp import StdioServerParameters, stdio_client
 
 from sennit import Agent, SennitError
-from sennit.agent.environment import Host
+from sennit.agent.environment import RunEnvironment
 from sennit.testing import ScriptedModel, call
 from sennit.tools.mcp import MCPClient
 from sennit_cli.standins.bedrock import Reply, tool_use
@@ -88,7 +88,7 @@ def test_a_timeout_keeps_the_siblings_result(url, use):
 def test_a_run_leaves_no_thread_descriptor_or_child(url, use):
     use(MCPClient(url=url, headers=GOOD), "pid")
     threads, descriptors = connections(), len(os.listdir("/dev/fd"))
-    with Host().active():
+    with RunEnvironment().active():
         use(MCPClient(url=url, headers=GOOD), "pid")
         (_, child), (_, same) = use(stdio(), "pid", "pid")
     assert child == same

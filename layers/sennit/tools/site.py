@@ -1,0 +1,32 @@
+"""What a tool's own code can learn of the tool call, hook or node that it is running in."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Protocol
+
+from sennit.threads import inherited
+
+
+class AgentCall(Protocol):
+    """One call of an agent, graph or swarm."""
+
+    @property
+    def root(self) -> "AgentCall":
+        """The outermost call, which stands for the run."""
+
+    def at_end(self, callback: Callable[[], None]) -> None:
+        """Has the function called when this call ends, however it does."""
+
+
+class Site(Protocol):
+    """A tool call, hook or node."""
+
+    @property
+    def invocation(self) -> AgentCall: ...
+
+    @property
+    def ends(self) -> float:
+        """The `time.monotonic()` at which the loop gives up on it."""
+
+
+SITE: ContextVar[Site | None] = inherited("sennit_site", None)
