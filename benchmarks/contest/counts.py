@@ -58,9 +58,9 @@ def aws_calls(stack: LocalStack, stored: int) -> tuple[int, int]:
 
 
 def _is_off_the_path(request: AwsRequest) -> bool:
-    """A heartbeat or a batch of events: all that it does to the session is to renew the lease."""
-    first = request.params.get("TransactItems", [{}])[0]
-    return bool(first.get("Update", {}).get("UpdateExpression") == "SET #lease_until = :new_lease_until")
+    """A heartbeat, or a batch of events."""
+    is_events = "events#" in request.params.get("Item", {}).get("sk", {}).get("S", "")
+    return is_events or request.params.get("UpdateExpression") == "SET #lease_until = :new_lease_until"
 
 
 def cached_share(turns: int = 50) -> float:

@@ -12,8 +12,9 @@ def grant_watch_rights(role: iam.IRole, data: Data, queues: Queues, topic_arns: 
     """Grants the watch function's rights. Its event source adds those to receive, delay and delete messages."""
     queues.grant_send(role)
     for actions, resources in (
-        ([*ITEM_ACTIONS, "dynamodb:Query"], [data.table.table_arn]),
+        ([*ITEM_ACTIONS, "dynamodb:Query", "dynamodb:BatchWriteItem"], [data.table.table_arn]),
         (OBJECT_ACTIONS, [data.bucket.arn_for_objects("*")]),
+        (["s3:ListBucket"], [data.bucket.bucket_arn]),
         (["sqs:GetQueueAttributes"], [queues.by_name["work"].queue_arn]),
         (["sns:Publish"], list(dict.fromkeys(topic_arns))),
     ):

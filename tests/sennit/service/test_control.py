@@ -106,7 +106,8 @@ def test_an_answer_repeated_with_its_key_is_the_same_answer(api, notes):
     assert (second.status_code, second.json()) == (200, first.json())
 
 
-def test_messages_to_a_session_that_waits_for_an_answer_name_the_run(api, notes):
+@pytest.mark.parametrize("leave", [lambda api, run: answer(api, run, True), cancel], ids=["answer", "cancel"])
+def test_a_message_queued_behind_a_question_runs_afterwards_and_a_new_one_is_refused(api, notes, leave):
     release = threading.Event()
     charging = Reply([tool_use("charge", {"file": str(notes)})])
     api.stack.bedrock.script.append(lambda request: release.wait(30) and charging)
@@ -114,11 +115,16 @@ def test_messages_to_a_session_that_waits_for_an_answer_name_the_run(api, notes)
     behind = api.run("And then?", session_id="s", background=True)
     release.set()
 
-    failed = api.settled(behind)
+    run = api.settled(run)
     refused = api.post("/v1/runs", input="Hello?", session_id="s")
 
-    assert (failed["status"], run["id"] in failed["error"]["message"]) == ("failed", True)
     assert (refused.status_code, refused.json()["run_id"]) == (409, run["id"])
+    assert api.get(f"/v1/runs/{behind['id']}").json()["status"] == "queued"
+    assert api.request("DELETE", "/v1/sessions/s").json()["run_id"] == behind["id"]
+
+    assert leave(api, run).ok
+    assert api.settled(behind)["status"] == "completed"
+    assert api.messages("s")[-2]["content"] == [{"text": "And then?"}]
 
 
 def test_an_approval_is_answered_after_a_new_deployment(serve, notes, tmp_path):

@@ -148,7 +148,7 @@ def approve(client):
 
 def expire(api, run_id):
     table, dynamodb = api.stack.table, api.stack.client("dynamodb")
-    values = {":pk": {"S": f"run#{run_id}"}, ":sk": {"S": "events#"}}
+    values = {":pk": {"S": f"run#{run_id}"}, ":sk": {"S": "~"}}
     condition = "pk = :pk AND begins_with(sk, :sk)"
     items = dynamodb.query(
         TableName=table, KeyConditionExpression=condition, ExpressionAttributeValues=values

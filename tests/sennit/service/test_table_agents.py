@@ -76,7 +76,8 @@ class TestServed:
         assert "391" in api.post(f"/v1/runs/{run['id']}/resume", responses=responses).json()["output"]["text"]
 
     def test_its_model_and_limits_hold(self, api):
-        assert api.run("What is 1 + 1?", agent="brief")["stop_reason"] == "limit_turns"
+        refusal = api.post("/v1/runs", input="What is 1 + 1?", agent="brief").json()
+        assert "`turns` in the agent's own limits, which is 1." in refusal["detail"]
         assert f"bedrock:{api.stack.bedrock.requests[-1]['modelId']}" == HAIKU
 
     def test_output_that_breaks_the_schema_is_asked_for_again(self, api):

@@ -8,6 +8,8 @@ from sennit.interrupt import denial, is_yes
 
 
 class Approvals:
+    """Asks a person before any of the named tools runs."""
+
     def __init__(self, tool_names: Collection[str]) -> None:
         self._tool_names = tool_names
 

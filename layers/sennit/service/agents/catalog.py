@@ -4,32 +4,24 @@ import importlib
 import os
 import re
 import sys
-from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from sennit.agent.agent import Agent
-from sennit.agent.base import Executor
-from sennit.agent.durable.progress import Ledger, Progress
-from sennit.agent.environment import Host
-from sennit.agent.opening import check_can_go_on
+from sennit import Agent
 from sennit.errors import MissingAgentError, SennitError
+from sennit.service.agents.environment import outside_any_run
 from sennit.service.agents.secrets import withheld
 from sennit.service.settings.agents import AgentTable
 from sennit.service.store.deployment import deployment
+from sennit.serving import AgentBase, RunEnvironment, RunState, ServedAgent
 from sennit.tools.decorator import FunctionTool
 
 
-def outside_any_run() -> AbstractContextManager[None]:
-    """For importing the user's modules: what they build belongs to no run, and still gets the stage's model."""
-    return Host(model=deployment().settings.model).active()
-
-
 @cache
-def factories() -> dict[str, Callable[[], Executor[Any]]]:
-    """The first is the default."""
+def factories() -> dict[str, Callable[[], AgentBase[Any]]]:
+    """The function that builds each agent, by its name. The first is the default."""
     module = "agents"
     if chosen := os.environ.get("SENNIT_AGENTS"):
         sys.path.insert(0, str(Path(chosen).parent))
@@ -44,7 +36,7 @@ def factories() -> dict[str, Callable[[], Executor[Any]]]:
     for name, factory in agents.items():
         if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
             raise SennitError(f"AGENTS: {name!r} is not a name. Use up to 64 letters, digits, _ and -.")
-        if isinstance(factory, Executor) or not callable(factory):
+        if isinstance(factory, AgentBase) or not callable(factory):
             raise SennitError(
                 f"AGENTS[{name!r}] must be a function that builds the agent, so callers share nothing."
             )
@@ -53,7 +45,7 @@ def factories() -> dict[str, Callable[[], Executor[Any]]]:
 
 def _from_tables(
     tables: dict[str, AgentTable], in_code: Collection[str]
-) -> dict[str, Callable[[], Executor[Any]]]:
+) -> dict[str, Callable[[], AgentBase[Any]]]:
     from sennit.service.agents.table_agents import build_from_table
 
     known = [*in_code, *tables]
@@ -64,55 +56,54 @@ def _from_tables(
             raise SennitError(
                 f"sennit.toml: agents.{name}: there is no agent {unknown[0]!r}. The agents: {', '.join(known)}."
             )
-    return {name: partial(build_from_table, name, table, build) for name, table in tables.items()}
+    return {
+        name: partial(build_from_table, name, table, lambda other: build(other).agent)
+        for name, table in tables.items()
+    }
 
 
 def names() -> list[str]:
+    """Of the deployed agents."""
     return list(factories())
 
 
-def build(name: str) -> Executor[Any]:
+def build(name: str) -> ServedAgent:
+    """The deployed agent of that name."""
     if name not in factories():
         raise MissingAgentError(f"The agent {name!r} is no longer deployed.")
     built = factories()[name]()
-    if not isinstance(built, Executor):
+    if not isinstance(built, AgentBase):
         raise SennitError(f"AGENTS[{name!r}] returned {type(built).__name__}, not an Agent, Graph or Swarm.")
     built.name = built.name or name
-    for each in _tree(built):
-        if each.session_manager:
-            each.refuse_session()
-    return built
+    return ServedAgent(built)
 
 
-def check_can_resume(name: str, turn: tuple[Progress, Ledger] | None) -> None:
-    """Raises MissingAgentError unless today's code has the agents and nodes that a paused run needs."""
+def check_can_resume(name: str, state: RunState) -> None:
+    """Raises MissingAgentError unless today's code has the agents, nodes and tools that a paused run needs."""
     factories()
-    with withheld(), Host(model=deployment().settings.model, conversations={}).active():
-        executor = build(name)
-        if turn:
-            check_can_go_on(executor, *turn)
+    with withheld(), RunEnvironment(model=deployment().settings.model, conversations={}).active():
+        state.check_can_go_on(build(name))
 
 
 @cache
 def describe() -> list[dict[str, Any]]:
-    """Connects to nothing, so tools behind an MCP client are not listed."""
+    """Each agent's name, tools and models. It connects to nothing, so tools behind an MCP client are not listed."""
     described, all_known = [], True
     tools: set[str] = set()
     with withheld(), outside_any_run():
         for name in factories():
-            executor = build(name)
-            agents = [each for each in _tree(executor) if isinstance(each, Agent)]
-            for agent in agents:
-                all_known = all_known and not agent.toolbox.sources
-                tools |= agent.toolbox.own.keys()
-                for tool in agent.toolbox.own.values():
-                    tool.tool_spec  # noqa: B018  A signature that has no schema fails here, not in a run.
-            callers = [executor] if isinstance(executor, Agent) else agents
+            served = build(name)
+            agents, own = served.agents(), {}
+            for agent in agents:  # A signature that has no schema fails here, not in a run.
+                own[agent], has_more = served.tools_of(agent)
+                all_known = all_known and not has_more
+                tools |= own[agent].keys()
+            callers = [served.agent] if isinstance(served.agent, Agent) else agents
             described.append(
                 {
                     "name": name,
-                    "description": executor.description or "",
-                    "tools": list(dict.fromkeys(tool for agent in callers for tool in agent.toolbox.own)),
+                    "description": served.agent.description or "",
+                    "tools": list(dict.fromkeys(tool for agent in callers for tool in own[agent])),
                     "models": sorted({f"{agent.model.provider}:{agent.model.model_id}" for agent in agents}),
                     "bedrock": [_bedrock_use(a.model) for a in agents if a.model.provider == "bedrock"],
                 }
@@ -133,9 +124,3 @@ def _bedrock_use(model: Any) -> dict[str, str | None]:
         "region": getattr(model, "requested_region", None),
         "guardrail": getattr(model, "guardrail_id", None),
     }
-
-
-def _tree(executor: Executor[Any]) -> Iterator[Executor[Any]]:
-    yield executor
-    for member in executor.members():
-        yield from _tree(member)

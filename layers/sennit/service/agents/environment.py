@@ -1,18 +1,19 @@
 """What a stage's settings mean for an agent, wherever it is served."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
-from sennit.agent.environment import Host
 from sennit.hooks import HookProvider, HookRegistry
 from sennit.service.agents.approvals import Approvals
 from sennit.service.agents.secrets import secret
 from sennit.service.store.deployment import deployment
+from sennit.serving import RunEnvironment
 
 
-def stage_host(*hooks: HookProvider, **of_the_run: Any) -> Host:
-    """`of_the_run` are further fields of `Host`."""
+def stage_environment(*hooks: HookProvider, **of_the_run: Any) -> RunEnvironment:
+    """The stage's model, approvals and limits, for one run. `of_the_run` are further fields of `RunEnvironment`."""
     settings = deployment().settings
-    return Host(
+    return RunEnvironment(
         model=settings.model,
         hooks=HookRegistry([Approvals(settings.require_approval), *hooks]),
         limits=settings.limits.of_a_run(),
@@ -21,3 +22,8 @@ def stage_host(*hooks: HookProvider, **of_the_run: Any) -> Host:
         conversations={},
         **of_the_run,
     )
+
+
+def outside_any_run() -> AbstractContextManager[None]:
+    """For importing the user's modules: what they build belongs to no run, and still gets the stage's model."""
+    return RunEnvironment(model=deployment().settings.model).active()

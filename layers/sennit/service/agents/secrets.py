@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from sennit import aws
-from sennit.errors import SecretError
+from sennit.errors import SecretError, SecretUnavailableError
 from sennit.redaction import REDACTED, remember
 from sennit.threads import inherited
 
@@ -16,7 +16,7 @@ _WITHHELD: ContextVar[bool] = inherited("sennit_secrets_withheld", False)
 
 
 def secret(name: str) -> str:
-    """From Secrets Manager under the service, else from the environment. The value is redacted from then on."""
+    """A key by its name: from Secrets Manager under the service, else from the environment. It is then redacted."""
     if _WITHHELD.get():
         return REDACTED
     if "SENNIT_TABLE" in os.environ:
@@ -48,8 +48,10 @@ def _from_secrets_manager(name: str) -> str:
     try:
         return str(_provider().get(settings.secret_id(name)))
     except GetParameterError as error:
-        if aws.error_code(error.__context__ or error) != "ResourceNotFoundException":
-            raise SecretError(f"{name} could not be read from Secrets Manager: {error}") from None
+        cause = error.__context__ or error
+        if aws.error_code(cause) != "ResourceNotFoundException":
+            kind = SecretUnavailableError if aws.is_passing(cause) else SecretError
+            raise kind(f"{name} could not be read from Secrets Manager: {error}") from None
         raise SecretError(
             f"{name} is not set. Run `sennit secret set {name} --stage {settings.stage}`; "
             "for the local stack, put it in .env."

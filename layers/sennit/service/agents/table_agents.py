@@ -8,20 +8,20 @@ from importlib.util import find_spec
 from typing import Any
 
 import sennit.tools
-from sennit.agent.agent import Agent
-from sennit.agent.base import Executor
+from sennit import Agent
 from sennit.errors import SennitError
 from sennit.service.agents.approvals import Approvals
-from sennit.service.agents.catalog import outside_any_run
+from sennit.service.agents.environment import outside_any_run
 from sennit.service.agents.secrets import secret
 from sennit.service.settings.agents import AgentTable, McpServer
+from sennit.serving import AgentBase, ServedAgent
 from sennit.tools.tool import Tool, ToolSource
 
 _BUILT_IN = ("calculator", "current_time")
 
 
-def build_from_table(name: str, table: AgentTable, build: Callable[[str], Executor[Any]]) -> Agent:
-    """`build` makes the agents that it has as tools."""
+def build_from_table(name: str, table: AgentTable, build: Callable[[str], AgentBase[Any]]) -> Agent:
+    """The agent of one `[agents.NAME]` table. `build` makes the agents that it has as tools."""
     try:
         tools = [_tool(tool_name) for tool_name in table.tools]
         agent = Agent(
@@ -42,7 +42,7 @@ def build_from_table(name: str, table: AgentTable, build: Callable[[str], Execut
                 "seconds": table.limits.seconds_per_run,
             },
         )
-        agent.output_tool  # noqa: B018  An invalid schema fails here, before deploying.
+        ServedAgent.tools_of(agent)  # An invalid schema fails here, before deploying.
     except ValueError as error:
         raise SennitError(f"sennit.toml: agents.{name}: {error}") from None
     return agent

@@ -4,6 +4,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from sennit.service.store.records import LegCause
+from sennit.statuses import RunStatus
+
 Next = Field(description="Pass it as `?cursor=` for the next page. Null on the last.")
 
 
@@ -30,11 +33,18 @@ class Error(BaseModel):
     detail: str | None = Field(None, description="For operators: the type and text of the exception.")
 
 
+class Waiting(BaseModel):
+    """Why a run has stopped, and when it tries again."""
+
+    reason: str
+    until: str
+
+
 class Leg(BaseModel):
     """The part of a run that one process did."""
 
     epoch: int
-    cause: Literal["start", "handover", "recovery", "resume"]
+    cause: LegCause
     start_time: float
     trace_id: str | None
 
@@ -48,12 +58,16 @@ class Run(BaseModel):
     caller: str
     prompt: str = Field(description="The first 500 characters of the input's text.")
     first_message: int | None = Field(description="Where in the session's messages this run begins.")
-    status: Literal["queued", "running", "interrupted", "completed", "failed", "cancelled"]
+    status: RunStatus
     stop_reason: str | None
     output: Output | None
     interrupts: list[Interrupt]
     usage: dict[str, int]
     metrics: dict[str, Any]
+    notices: list[str] = Field(
+        description="What to know beside the answer, such as that an attachment was left out."
+    )
+    waiting: Waiting | None = Field(description="Set while the run sits out an outage.")
     legs: list[Leg]
     error: Error | None
     trace_id: str | None

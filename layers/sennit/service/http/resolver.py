@@ -60,7 +60,7 @@ def list_agents() -> Response[Any]:
 def get_usage() -> Response[Any]:
     """Gives the caller's use and limits."""
     who = caller()
-    return reply({"caller": who.id, "operator": who.is_operator, **budget.usage(who.id)})
+    return reply({"caller": who.id, "operator": who.is_operator, **budget.Budget(who.id).view()})
 
 
 @app.get("/v1/openapi.json", include_in_schema=False)

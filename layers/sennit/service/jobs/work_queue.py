@@ -12,6 +12,7 @@ from sennit.service.telemetry.logs import log_exception
 
 
 def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
+    """Does a leg of each message's run, and reports the messages that failed."""
     failed = []
     for record in event["Records"]:
         try:
@@ -29,12 +30,7 @@ def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
 def _retry_soon(record: dict[str, Any]) -> None:
     """A firing has no watch yet, and should not wait out a visibility timeout that is made for a whole run."""
     try:
-        here, receives = deployment(), int(record["attributes"]["ApproximateReceiveCount"])
-        here.client("sqs").change_message_visibility(
-            QueueUrl=here.queue_url("work"),
-            ReceiptHandle=record["receiptHandle"],
-            VisibilityTimeout=min(4**receives, 900),
-        )
+        deployment().hide("work", record, min(4 ** int(record["attributes"]["ApproximateReceiveCount"]), 900))
     except Exception as error:  # The message still comes back, only later.
         log_exception("retry delayed", error)
 

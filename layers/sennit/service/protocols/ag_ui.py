@@ -1,4 +1,4 @@
-"""AG-UI's own endpoint: a thread is a session, and one request is one stretch of a run."""
+"""AG-UI's own endpoint: a thread is a session, and one request takes a run to its end or its next interrupt."""
 
 from collections.abc import Iterator
 
@@ -14,6 +14,7 @@ from sennit.service.store.records import Run, Session
 
 
 def begin(caller: str, agent: str, request: RunAgentInput) -> tuple[Reader, Lease | None]:
+    """Starts or resumes the thread's run. Returns its lease too, if this process is to do it."""
     if agent not in catalog.names():
         raise Problem(404, f"There is no such agent. The agents are: {', '.join(catalog.names())}.")
     key = f"{request.thread_id} {request.run_id}"  # No Idempotency-Key header has a space.
@@ -38,20 +39,21 @@ def _resume(session: Session, agent: str, request: RunAgentInput, key: str) -> t
         run, lease = control.resume(run.id, answers, key, hold=True)
         # Without a lease, a twin of this request got there first.
         earlier = None if lease else control.receipt(session, key, answers)
-    return Reader(run, (earlier.epoch if earlier else run.epoch - 1, END)), lease
+    return Reader(run, (earlier.leg if earlier else run.leg - 1, END)), lease
 
 
 def one_run(request: RunAgentInput, reader: Reader, frames: Iterator[Frame | None]) -> Iterator[Frame | None]:
     """From one start to one end, under the client's ids: AG-UI's clients do not reconnect."""
-    ids, position = {"threadId": request.thread_id, "runId": request.run_id}, reader.after
-    yield position, {"type": "RUN_STARTED", **ids, "protocolVersion": "1.0"}
+    position, thread_id, run_id = reader.after, request.thread_id, request.run_id
+    yield position, {"type": "RUN_STARTED", "threadId": thread_id, "runId": run_id, "protocolVersion": "1.0"}
     try:
         for frame in _ending_as_stored(reader, frames):
             if frame is None:
                 yield None
             elif frame[1]["type"] != "RUN_STARTED":
                 position, event = frame
-                yield position, event | ids if event["type"] == "RUN_FINISHED" else event
+                is_end = event["type"] == "RUN_FINISHED"
+                yield position, {**event, "threadId": thread_id, "runId": run_id} if is_end else event
                 if position[1] == END:
                     return
     except Exception as error:
@@ -68,10 +70,10 @@ def _ending_as_stored(reader: Reader, frames: Iterator[Frame | None]) -> Iterato
     is_team = False
     for frame in frames:
         if frame:
-            (epoch, _), event = frame
+            (leg, _), event = frame
             is_team |= event["type"] == "STEP_STARTED"
             if is_team and event.get("outcome") == {"type": "success"}:
                 prompt = event["result"]["first_message"]
                 if prompt is not None:
-                    yield (epoch, END - 1), stored_snapshot(reader.run, prompt + 2)
+                    yield (leg, END - 1), stored_snapshot(reader.run, prompt + 2)
         yield frame

@@ -17,7 +17,7 @@ from sennit.errors import InterruptError, SessionConflictError
 from sennit.messages import Block, Event, from_json
 from sennit.redaction import redact_value
 from sennit.service.agents import catalog
-from sennit.service.agents.environment import stage_host
+from sennit.service.agents.environment import stage_environment
 from sennit.service.problems import Problem
 from sennit.service.runs.failures import raised
 from sennit.service.runs.requests import Body, ContentBlock, Text, parse, read_json
@@ -69,28 +69,29 @@ class _Payload(Body):
 
 
 def create_app(agent: str) -> BedrockAgentCoreApp:
+    """The app that serves the agent of that name."""
     redact_output()
     app = BedrockAgentCoreApp()
-    turns: dict[str, threading.Lock] = {}
+    running: dict[str, threading.Lock] = {}
 
     def start(session_id: str, prompt: list[Block]) -> Iterator[Event | Exception]:
-        """The turn has a thread of its own, so a caller who hangs up does not leave it half done."""
-        turn = turns.setdefault(session_id, threading.Lock())
-        if not turn.acquire(blocking=False):
-            raise Problem(409, "This session is in the middle of a turn. Wait for it to end.")
-        task = app.add_async_task("turn")  # AgentCore stops a session that /ping does not call busy.
+        """The run has a thread of its own, so a caller who hangs up does not leave it half done."""
+        busy = running.setdefault(session_id, threading.Lock())
+        if not busy.acquire(blocking=False):
+            raise Problem(409, "This session is in the middle of a run. Wait for it to end.")
+        task = app.add_async_task("run")  # AgentCore stops a session that /ping does not call busy.
         events: SimpleQueue[Event | Exception | None] = SimpleQueue()
 
         def work() -> None:
-            last: Event | Exception = RuntimeError("A tool or hook ended the turn's thread.")
+            last: Event | Exception = RuntimeError("A tool or hook ended the run's thread.")
             try:
-                last = _take_turn(agent, session_id, prompt, events.put)
+                last = _run(agent, session_id, prompt, events.put)
             except Exception as error:
-                log_exception("turn failed", error)
+                log_exception("run failed", error)
                 last = error
             finally:
                 app.complete_async_task(task)
-                turn.release()
+                busy.release()
                 events.put(last)
                 events.put(None)
 
@@ -117,14 +118,14 @@ def create_app(agent: str) -> BedrockAgentCoreApp:
     return app
 
 
-def _take_turn(agent: str, session_id: str, prompt: list[Block], emit: Callable[[Event], None]) -> Event:
+def _run(agent: str, session_id: str, prompt: list[Block], emit: Callable[[Event], None]) -> Event:
     """Emits every event but the last, which it returns."""
     # The HTTP API's keys are session#CALLER#ID, and this one has no second "#".
     key = "agentcore-" + hashlib.sha256(f"{agent}/{session_id}".encode()).hexdigest()
-    with stage_host().active():
-        executor = catalog.build(agent)
-        executor.session_manager = DynamoDBSessionManager(key, deployment().table.name, deployment().bucket)
-        for event in executor.stream(prompt):
+    with stage_environment().active():
+        built = catalog.build(agent).agent
+        built.session_manager = DynamoDBSessionManager(key, deployment().table.name, deployment().bucket)
+        for event in built.stream(prompt):
             if "result" not in event:
                 emit(event)
     result = event["result"]

@@ -7,23 +7,25 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from sennit.agent.durable.progress import digest_of
-from sennit.messages import dumps
+from sennit.messages import digest_of, dumps
 from sennit.service.agents import catalog
 from sennit.service.problems import Problem
 from sennit.service.runs.ending import end, wake_next
 from sennit.service.runs.failures import failure
-from sennit.service.runs.lease import Lease, take
+from sennit.service.runs.lease import Lease, held_with, take
 from sennit.service.runs.requests import RunRequest
+from sennit.service.runs.watches import Watch
+from sennit.service.store import keys
+from sennit.service.store.budget import Budget, NoRoom
 from sennit.service.store.deployment import deployment
 from sennit.service.store.records import Run, Session, timestamp
-from sennit.service.store.transaction import Change, until_committed
+from sennit.service.store.transaction import Transaction, until_committed
+from sennit.session.bodies import MAX_INLINE_BYTES, new_generation
+from sennit.statuses import RunStatus
 
 KEY_REUSED = "This Idempotency-Key or runId has been used with another body."
-
-
-def run_id_for(caller: str, idempotency_key: str) -> str:
-    return digest_of("run", caller, idempotency_key)
+_SMALL_INPUT_BYTES = 500
+"""A larger input is kept out of the run's item, which is paid for whole at every poll and change."""
 
 
 def admit(
@@ -32,110 +34,171 @@ def admit(
     key: str | None = None,
     *,
     hold: bool = False,
-    keep_refusal: bool = False,
+    keeps_refusal: bool = False,
+    waits_for_room: bool = False,
 ) -> tuple[Run, Lease | None]:
     """Returns the run, which a repeated `key` may already have made.
 
     Args:
         hold: If nothing is ahead of the run, return its lease and send no work.
-        keep_refusal: Nobody is there to be told of a refusal, so store it as a failed run.
+        keeps_refusal: Nobody is there to be told of a refusal, so store it as a failed run.
+        waits_for_room: The caller will try again, so `NoRoom` is raised even so, and before anything is sent.
     """
-    blocks, token = request.blocks(), os.urandom(8).hex()
-    draft = Run(
-        id=run_id_for(caller, key) if key else os.urandom(16).hex(),
-        caller=caller,
-        agent="",
-        session_id=request.session_id or os.urandom(16).hex(),
-        created_at="",
-        prompt=" ".join(block["text"] for block in blocks if "text" in block)[:500],
-        input="",
-        fingerprint=digest_of(blocks, request.agent, request.session_id, request.if_busy) if key else "",
-    )
-    if key and (earlier := _earlier(draft)):
+    admission = _Admission(caller, request, key, hold, keeps_refusal, waits_for_room)
+    if earlier := admission.earlier():
         return earlier, None
-    agents = catalog.names()
-    if request.agent not in (None, *agents):
+    if request.agent not in (None, *admission.agents):
         raise Problem(
-            422, f"agent: there is no agent {request.agent!r}. The agents are: {', '.join(agents)}."
+            422, f"agent: there is no agent {request.agent!r}. The agents are: {', '.join(admission.agents)}."
         )
-
-    with ThreadPoolExecutor(1) as side:
-        watching = side.submit(deployment().send, "watch", {"run": draft.id, "stretch": 0})
-        first_look = [
-            Session.read(caller, draft.session_id)
-            if request.session_id
-            else Session(caller, draft.session_id)
-        ]
-        watching.result()
-
-    over_budget: Problem | None = None
-
-    def attempt() -> tuple[Run, Session]:
-        nonlocal draft, over_budget
-        again = not first_look
-        session = Session.read(caller, draft.session_id) if again else first_look.pop()
-        refusal = _refusal(session, request, agents) or over_budget
-        if (again or (key and refusal)) and (earlier := _earlier(draft)):
-            return earlier, session
-        if refusal and (session.deleting or not keep_refusal):
-            raise refusal
-
-        draft = replace(draft, input=draft.input or draft.bodies.put(dumps(blocks)))
-        agent = request.agent or session.agent or agents[0]
-        change = Change(session)
-        run = change.add_run(replace(draft, agent=agent, created_at=timestamp()))
-        change.set_session(queue=" ".join([*session.runs, run.id]), agent=agent, updated_at=run.created_at)
-        if not session.version:
-            change.set_session(title=run.prompt[:100], created_at=run.created_at)
-        if refusal:
-            run = end(change, run, "failed", failure("Refused", refusal.detail))
-        elif hold and not session.runs:
-            run = take(change, run, token)
-        try:
-            change.commit()
-        except Problem as problem:
-            if not keep_refusal:
-                raise
-            over_budget = problem
-            return attempt()
-        return run, change.session
-
-    return claim_or_wake(*until_committed(attempt), token)
+    try:
+        run, session = until_committed(admission.attempt)
+    except Problem:
+        admission.discard_upload()
+        raise
+    if run.upload != admission.draft.upload:
+        admission.discard_upload()
+    admission.watch.send_again_if_late()
+    run, lease = claim_or_wake(run, session, admission.token)
+    if lease:
+        lease.blocks, lease.budget = admission.blocks, admission.budget
+    return run, lease
 
 
 def claim_or_wake(run: Run, session: Session, token: str) -> tuple[Run, Lease | None]:
-    if session.lease == f"{run.epoch}.{token}":
-        return run, Lease(run, session, just_admitted=True)
-    if session.runs[:1] == [run.id]:
+    """After a commit: the lease, if it took one with this token. Otherwise it sends work, if the run is first."""
+    lease = held_with(token, run, session)
+    if not lease and session.runs[:1] == [run.id]:
         wake_next(session)
-    return run, None
+    return run, lease
 
 
-def _earlier(draft: Run) -> Run | None:
-    earlier = Run.read(draft.id)
-    if earlier and earlier.fingerprint != draft.fingerprint:
-        raise Problem(422, KEY_REUSED, run_id=earlier.id)
-    return earlier
-
-
-def _refusal(session: Session, request: RunRequest, agents: list[str]) -> Problem | None:
-    if session.deleting:
-        return Problem(409, "The session is being deleted.")
-    if not request.agent and session.agent and session.agent not in agents:
-        detail = (
-            f"The session's agent, {session.agent!r}, is no longer deployed. "
-            f"Name the agent that should go on with it: {', '.join(agents)}."
+class _Admission:
+    def __init__(
+        self,
+        caller: str,
+        request: RunRequest,
+        key: str | None,
+        hold: bool,
+        keeps_refusal: bool,
+        waits_for_room: bool,
+    ) -> None:
+        self.request, self.hold, self.keeps_refusal, self.waits_for_room = (
+            request,
+            hold,
+            keeps_refusal,
+            waits_for_room,
         )
-        return Problem(409, detail, session_id=session.id)
-    if not session.runs:
-        return None
-    first = session.runs[0]
-    if session.interrupted:
-        detail = f"Run {first} waits for an answer. Resume or cancel it first."
-        return Problem(409, detail, run_id=first, session_id=session.id)
-    if request.if_busy == "reject":
-        return Problem(409, f"The session is busy with run {first}.", run_id=first, session_id=session.id)
-    if len(session.runs) > (limit := deployment().settings.limits.queued_per_session):
-        detail = f"The session already has {limit} runs waiting."
-        return Problem(429, detail, headers={"Retry-After": "5"}, session_id=session.id)
-    return None
+        self.agents = catalog.names()
+        self.blocks, self.token, self.keyed = request.blocks(), os.urandom(8).hex(), bool(key)
+        self.input = dumps(self.blocks)
+        self.size = len(self.input.encode())
+        self.draft = Run(
+            id=keys.run_id_for(caller, key) if key else os.urandom(16).hex(),
+            caller=caller,
+            agent="",
+            session_id=request.session_id or os.urandom(16).hex(),
+            created_at="",
+            prompt=" ".join(block["text"] for block in self.blocks if "text" in block)[:500],
+            input=self.input if self.size <= _SMALL_INPUT_BYTES else "",
+            upload=self.token if self.size > MAX_INLINE_BYTES else "",
+            fingerprint=digest_of(self.blocks, request.agent, request.session_id, request.if_busy)
+            if key
+            else "",
+        )
+        self.watch = Watch(self.draft.id, 0, self.draft.upload)
+        self.budget: Budget | None = None
+        self.attempts = 0
+
+    def earlier(self) -> Run | None:
+        """The run that this request has already made, with its key or with a commit whose reply was lost."""
+        earlier = Run.read(self.draft.id) if self.keyed or self.attempts > 1 else None
+        if earlier and earlier.fingerprint != self.draft.fingerprint:
+            raise Problem(422, KEY_REUSED, run_id=earlier.id)
+        return earlier
+
+    def attempt(self) -> tuple[Run, Session]:
+        self.attempts += 1
+        session, self.budget = self._look()
+        refusal, slot, taking = None, None, []
+        try:
+            self._check(session)
+            slot, write = self.budget.take(self.draft.id)
+            taking = [write]
+        except Problem as problem:
+            refusal = problem
+        if (self.attempts > 1 or refusal) and (earlier := self.earlier()):
+            return earlier, session
+        is_kept = self.keeps_refusal and not (self.waits_for_room and isinstance(refusal, NoRoom))
+        if refusal and (session.deleting or not is_kept):
+            raise refusal
+        self.watch.send()
+
+        transaction = Transaction(session)
+        transaction.writes += taking
+        run = self._add_run(transaction, slot)
+        if refusal:
+            run = end(transaction, run, RunStatus.FAILED, failure("Refused", refusal.detail))
+        elif self.hold and not session.runs:
+            run = take(transaction, run, self.token)
+        transaction.commit()
+        return run, transaction.session
+
+    def discard_upload(self) -> None:
+        if self.draft.upload and self.draft.input:
+            deployment().bodies(keys.upload_pk(self.token)).delete_all()
+
+    def _look(self) -> tuple[Session, Budget]:
+        """Side by side, because a caller is waiting for the first token."""
+        caller, session_id = self.draft.caller, self.draft.session_id
+        with ThreadPoolExecutor(2) as side:
+            watching = side.submit(self.watch.send) if not self.waits_for_room else None
+            budget = side.submit(Budget, caller)
+            is_new = not self.request.session_id and self.attempts == 1
+            session = Session(caller, session_id) if is_new else Session.read(caller, session_id)
+            if watching:
+                watching.result()
+            return session, budget.result()
+
+    def _add_run(self, transaction: Transaction, slot: int | None) -> Run:
+        session, now = transaction.seen, timestamp()
+        if not session.version:
+            transaction.set_session(
+                generation=new_generation(), title=self.draft.prompt[:100], created_at=now
+            )
+        if self.draft.upload and not self.draft.input:
+            self.draft = replace(
+                self.draft, input=deployment().bodies(keys.upload_pk(self.token)).put(self.input)
+            )
+        agent, generation = (
+            self.request.agent or session.agent or self.agents[0],
+            transaction.session.generation,
+        )
+        run = replace(self.draft, agent=agent, created_at=now, generation=generation, slot=slot)
+        if not run.input:
+            transaction.writes.append(
+                deployment().table.put(keys.input_key(run.id, generation), {"body": self.input})
+            )
+        transaction.set_session(queue=" ".join([*session.runs, run.id]), agent=agent, updated_at=now)
+        return transaction.add_run(run)
+
+    def _check(self, session: Session) -> None:
+        """Raises unless the session can take the run."""
+        if session.deleting:
+            raise Problem(409, "The session is being deleted.")
+        if not self.request.agent and session.agent and session.agent not in self.agents:
+            detail = (
+                f"The session's agent, {session.agent!r}, is no longer deployed. "
+                f"Name the agent that should go on with it: {', '.join(self.agents)}."
+            )
+            raise Problem(409, detail, session_id=session.id)
+        if not session.runs:
+            return
+        first = session.runs[0]
+        if session.interrupted:
+            detail = f"Run {first} waits for an answer. Resume or cancel it first."
+            raise Problem(409, detail, run_id=first, session_id=session.id)
+        if self.request.if_busy == "reject":
+            raise Problem(409, f"The session is busy with run {first}.", run_id=first, session_id=session.id)
+        if len(session.runs) > (limit := deployment().settings.limits.queued_per_session):
+            raise NoRoom(f"The session already has {limit} runs waiting.", session_id=session.id)

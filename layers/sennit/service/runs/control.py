@@ -3,101 +3,109 @@
 import os
 from typing import Any, NamedTuple
 
-from sennit.agent.durable.progress import digest_of
 from sennit.errors import MissingAgentError
-from sennit.messages import dumps
+from sennit.messages import digest_of, dumps
 from sennit.service.agents import catalog
 from sennit.service.problems import Problem, not_found
 from sennit.service.runs.admission import KEY_REUSED, claim_or_wake
-from sennit.service.runs.ending import end, spent, stored_turn, wake_next
+from sennit.service.runs.ending import end, take_over, wake_next
 from sennit.service.runs.events import agui
 from sennit.service.runs.lease import Lease, take
-from sennit.service.store import events as store
+from sennit.service.runs.watches import Watch
+from sennit.service.store import events, keys, log
+from sennit.service.store.budget import Budget
 from sennit.service.store.deployment import deployment
-from sennit.service.store.records import LIVE, Run, Session
-from sennit.service.store.transaction import Change, until_committed
-from sennit.session.table import Key
+from sennit.service.store.records import Run, Session
+from sennit.service.store.transaction import Transaction, until_committed
+from sennit.statuses import OPEN, RunStatus
+
+Watches = dict[tuple[str, int], Watch]
+"""Those that a request has sent in its attempts so far."""
 
 
 class Receipt(NamedTuple):
-    """What a resume with an idempotency key did. The epoch is the one that had ended in the interrupt."""
+    """What a resume with an idempotency key did. The leg is the one that had ended in the interrupt."""
 
     run_id: str
-    epoch: int
+    leg: int
 
 
 def resume(
     run_id: str, answers: dict[str, Any], key: str | None = None, *, hold: bool = False
 ) -> tuple[Run, Lease | None]:
-    """Only one of any number of answers commits: each is conditional on the run that it read."""
+    """Answers a run's interrupts. Of any number of answers only one commits, being conditional on the run it read."""
     token = os.urandom(8).hex()
     request = digest_of(key or token, answers)
-    watched: set[int] = set()
+    watches: Watches = {}
 
     def attempt() -> tuple[Run, Session]:
         run, session = _read(run_id)
         if run.resumed_by == request:
             return run, session
-        if run.status != "interrupted" or session.deleting:
-            raise Problem(409, f"The run is {run.status}, and not waiting for an answer.", run_id=run.id)
-        given = run.value(run.answers)
-        if unknown := answers.keys() - {interrupt["id"] for interrupt in run.view()["interrupts"]}:
-            if min(unknown) in given:
-                raise Problem(409, f"The interrupt {min(unknown)} has been answered.", run_id=run.id)
-            raise Problem(422, f"responses: the run has no interrupt {min(unknown)!r}.", run_id=run.id)
+        given = _check_answers(run, session, answers)
+        slot, taking = Budget(run.caller).take(run.id)
+        state = log.state_of(run, session)
         try:
-            catalog.check_can_resume(run.agent, stored_turn(run, session))
+            catalog.check_can_resume(run.agent, state)
         except MissingAgentError as error:
             detail = f"{error} The run still waits: deploy the code that has it, or cancel the run."
             raise Problem(409, detail, run_id=run.id) from None
 
-        change = Change(session)
-        run = _next_stretch(change, run, watched)
-        held = run.bodies.put(dumps(given | answers))
-        so_far = run.bodies.put(dumps(spent(run, session)))
-        run = change.set_run(run, status="queued", answers=held, resumed_by=request, result=so_far)
-        change.set_session(interrupted=0)
+        transaction = Transaction(session)
+        transaction.writes.append(taking)
+        run = _leave_interrupt(transaction, run, watches)
+        held, so_far = run.bodies.put(dumps(given | answers)), run.bodies.put(dumps(state.report()))
+        changes = {"answers": held, "resumed_by": request, "result": so_far, "slot": slot}
+        run = transaction.set_run(run, status=RunStatus.QUEUED, **changes)
+        transaction.set_session(interrupted=0)
         if key:
-            item = {"run_id": run.id, "epoch": run.epoch, "request": request}
-            change.writes.append(deployment().table.put(_receipt_key(session, key), item))
+            item = {"run_id": run.id, "epoch": run.leg, "request": request}
+            transaction.writes.append(
+                deployment().table.put(session.bodies.key(keys.receipt_name(key)), item)
+            )
         if hold:
-            run = take(change, run, token)
-        change.commit()
-        return run, change.session
+            run = take(transaction, run, token)
+        transaction.commit()
+        return run, transaction.session
 
-    return claim_or_wake(*until_committed(attempt), token)
+    committed = until_committed(attempt)
+    for watch in watches.values():
+        watch.send_again_if_late()
+    return claim_or_wake(*committed, token)
 
 
 def receipt(session: Session, key: str, answers: dict[str, Any]) -> Receipt | None:
-    """For a repeat that names only the session, which may have moved on to other runs."""
-    if not (item := deployment().table.get(_receipt_key(session, key))):
+    """What an earlier resume with this key did, for a repeat that names only the session."""
+    if not (item := deployment().table.get(session.bodies.key(keys.receipt_name(key)))):
         return None
     if item["request"] != digest_of(key, answers):
         raise Problem(422, KEY_REUSED, run_id=item["run_id"])
     return Receipt(item["run_id"], item["epoch"])
 
 
-def _receipt_key(session: Session, key: str) -> Key:
-    return session.pk, f"resume#{digest_of(key)}"
-
-
 def cancel(run_id: str) -> Run:
-    """A run that no process has is ended here. A holder is told, and stops at the next safe point."""
-    watched: set[int] = set()
+    """Ends a run that no process has. A holder is told instead, and stops at the next safe point."""
+    watches: Watches = {}
 
     def attempt() -> tuple[Run, Session | None]:
         run, session = _read(run_id)
-        if run.status not in (*LIVE, "interrupted"):
+        if run.status not in OPEN:
             return run, None
-        change, was_first = Change(session), session.runs[:1] == [run.id]
+        if session.deleting:
+            raise Problem(409, "The session is being deleted.")
+        transaction, was_first = Transaction(session), session.runs[:1] == [run.id]
         if was_first and session.is_held:
-            change.set_session(cancelling=1)
+            if session.cancelling:
+                return run, None
+            transaction.set_session(cancelling=1)
+            transaction.stop_holder()
         else:
-            if run.status == "interrupted":
-                run = change.set_run(_next_stretch(change, run, watched), epoch=run.epoch + 1)
-            run = end(change, run, "cancelled", {"stop_reason": "cancelled", **spent(run, session)})
-        change.commit()
-        return run, change.session if was_first else None
+            result = {"stop_reason": "cancelled", **take_over(transaction, run).report()}
+            if run.status is RunStatus.INTERRUPTED:
+                run = transaction.set_run(_leave_interrupt(transaction, run, watches), leg=run.leg + 1)
+            run = end(transaction, run, RunStatus.CANCELLED, result)
+        transaction.commit()
+        return run, transaction.session if was_first else None
 
     run, session = until_committed(attempt)
     if session:
@@ -106,15 +114,33 @@ def cancel(run_id: str) -> Run:
 
 
 def _read(run_id: str) -> tuple[Run, Session]:
-    if (run := Run.read(run_id)) is None:
+    run = Run.read(run_id)
+    session = run and Session.read(run.caller, run.session_id)
+    if not (run and session and session.version and session.generation == run.generation):
         raise not_found("run")
-    return run, Session.read(run.caller, run.session_id)
+    if run.status in OPEN and run.id not in session.runs:  # It has ended between the two reads.
+        return _read(run_id)
+    return run, session
 
 
-def _next_stretch(change: Change, run: Run, watched: set[int]) -> Run:
-    """The last stretch's watch has gone or is about to, and its last event can no longer be read off the run."""
-    if run.stretch not in watched:
-        deployment().send("watch", {"run": run.id, "stretch": run.stretch + 1})
-        watched.add(run.stretch)
-    change.writes.append(store.batch(run, store.END, [agui.ended(run)], store.expiry()))
-    return change.set_run(run, stretch=run.stretch + 1)
+def _check_answers(run: Run, session: Session, answers: dict[str, Any]) -> dict[str, Any]:
+    """Returns those that were given before."""
+    if run.status is not RunStatus.INTERRUPTED or session.deleting:
+        raise Problem(409, f"The run is {run.status}, and not waiting for an answer.", run_id=run.id)
+    given: dict[str, Any] = run.value(run.answers)
+    if unknown := answers.keys() - {interrupt["id"] for interrupt in run.view()["interrupts"]}:
+        if min(unknown) in given:
+            raise Problem(409, f"The interrupt {min(unknown)} has been answered.", run_id=run.id)
+        raise Problem(422, f"responses: the run has no interrupt {min(unknown)!r}.", run_id=run.id)
+    return given
+
+
+def _leave_interrupt(transaction: Transaction, run: Run, watches: Watches) -> Run:
+    """Nothing watches a session that waits for an answer, so this run and those behind it need new watches.
+
+    The event that told of the interrupt is stored now, as it can no longer be read off the run.
+    """
+    for watched in [(run.id, run.resumes + 1), *((behind, 0) for behind in transaction.seen.runs[1:])]:
+        watches.setdefault(watched, Watch(*watched)).send()
+    transaction.writes.append(events.batch(run, events.END, [agui.ended(run)], events.expiry()))
+    return transaction.set_run(run, resumes=run.resumes + 1)

@@ -1,42 +1,84 @@
-"""Deleting a session with all that belongs to it. If it is cut short, the same request finishes it."""
+"""Deleting a session with all that belongs to it. If it is cut short, the same request finishes it.
+
+It touches only the generation that it read, so it cannot harm a session that has taken the id since.
+"""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
-from sennit.service.layout import EVENT_PREFIX
 from sennit.service.problems import Problem, not_found
+from sennit.service.runs import announcement
+from sennit.service.store import events, keys
 from sennit.service.store.deployment import deployment
-from sennit.service.store.records import Session, run_key
-from sennit.service.store.transaction import Change, until_committed
-from sennit.session.table import Item
+from sennit.service.store.records import Run, Session
+from sennit.service.store.transaction import Transaction, until_committed
+from sennit.service.telemetry.logs import log_exception
+from sennit.session.bodies import MissingBody, generation_of
+from sennit.session.dynamodb_session_manager import SAME_GENERATION
+from sennit.session.table import ConditionFailed, Key
 
 
 def delete_session(caller: str, session_id: str) -> None:
+    """Raises a 409 while one of its runs is queued or running."""
+
     def close() -> Session:
         session = Session.read(caller, session_id)
         if not session.version:
             raise not_found("session")
-        if session.runs and not session.interrupted:
-            raise Problem(
-                409, f"Run {session.runs[0]} is still going. Cancel it first.", run_id=session.runs[0]
-            )
-        change = Change(session)
-        change.set_session(deleting=1)
-        change.commit()
+        if going := session.runs[session.interrupted :]:
+            raise Problem(409, f"Run {going[0]} is still going. Cancel it first.", run_id=going[0])
+        if not session.deleting:
+            transaction = Transaction(session)
+            transaction.set_session(deleting=1)
+            transaction.commit()
         return session
 
-    pk = until_committed(close).pk
-    table = deployment().table
-
-    def delete_run(pointer: Item) -> None:
-        run_pk = run_key(pointer["run"])[0]
-        table.delete((run_pk, item["sk"]) for item in table.query(run_pk, ProjectionExpression="sk"))
-        table.delete([(pk, pointer["sk"])])
-
+    session = until_committed(close)
+    pk, first = session.bodies.key(keys.POINTERS)
+    pointers = deployment().table.query(pk, first, f"{first}~")
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(delete_run, table.query(pk, "run#", "run$")))
-    table.delete(
-        (pk, item["sk"]) for item in table.query(pk, ProjectionExpression="sk") if item["sk"] != "head"
-    )
-    deployment().bodies(pk).delete_all()
-    deployment().bodies(pk, EVENT_PREFIX).delete_all()
-    table.delete([(pk, "head")])
+        list(pool.map(lambda pointer: _delete_run(pointer["run"], session.generation), pointers))
+    _delete_contents(session)
+    _remove(session.key, session.generation)
+
+
+def remove_strays(run: Run) -> None:
+    """For a process that has lost its lease: if the session is gone, so must be whatever it wrote too late."""
+    try:
+        session = Session.read(run.caller, run.session_id)
+        if not session.version or session.deleting or session.generation != run.generation:
+            _delete_beside(run.id, run.generation)
+            if not (
+                session.deleting and session.generation == run.generation
+            ):  # That needs its pointers still.
+                _delete_contents(Session(run.caller, run.session_id, run.generation))
+    except Exception as error:
+        log_exception("strays not removed", error)
+
+
+def _delete_run(run_id: str, generation: str) -> None:
+    item = deployment().table.get(keys.run_key(run_id))
+    if item and (run := Run.of(item)).generation == generation:
+        with suppress(MissingBody):  # Another request is deleting it too, and has done this.
+            announcement.hand_to_watch(item)
+        if run.upload:
+            deployment().bodies(keys.upload_pk(run.upload)).delete_all()
+    _delete_beside(run_id, generation)
+    _remove(keys.run_key(run_id), generation)
+
+
+def _delete_beside(run_id: str, generation: str) -> None:
+    table, pk = deployment().table, keys.run_key(run_id)[0]
+    names = [item["sk"] for item in table.query(pk, ProjectionExpression="sk")]
+    table.delete((pk, name) for name in names if name != keys.RUN and generation_of(name) == generation)
+
+
+def _delete_contents(session: Session) -> None:
+    session.bodies.delete_all()
+    events.bodies_of(session).delete_all()
+
+
+def _remove(key: Key, generation: str) -> None:
+    table = deployment().table
+    with suppress(ConditionFailed):  # It is gone, and its key has been used again.
+        table.transact([table.remove(key, SAME_GENERATION, generation=generation)])

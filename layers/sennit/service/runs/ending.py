@@ -1,57 +1,61 @@
 """How a run ends or is interrupted, and its session passes to the next in the same transaction."""
 
-import json
+import math
 from typing import Any
 
-from sennit.agent.durable.progress import Ledger, Progress
-from sennit.agent.metrics import Metrics
 from sennit.messages import dumps
-from sennit.service.runs.failures import failure
+from sennit.service.store import budget, log
 from sennit.service.store.deployment import deployment
-from sennit.service.store.records import Run, Session, run_key, timestamp
-from sennit.service.store.transaction import Change
+from sennit.service.store.records import Run, Session, timestamp
+from sennit.service.store.transaction import Transaction
 from sennit.service.telemetry.logs import log_exception
+from sennit.serving import RunState, counted_tokens
+from sennit.statuses import RunStatus
+
+Result = dict[str, Any]
+"""Fields of a run as callers see it."""
+
+MAX_DELAY_SECONDS = 900
+"""SQS delays a message no longer. The run's watch wakes one that waits for more."""
 
 
-def stored_turn(run: Run, session: Session) -> tuple[Progress, Ledger] | None:
-    """How far the run has come, from the journal in its session's head."""
-    head = json.loads(run.bodies.get(session.item.get("body", "{}"))) if run.epoch else {}
-    if (head.get("progress") or {}).get("id") != run.id:
-        return None
-    return Progress(**head["progress"]), Ledger(**head["ledger"])
+def settled_tokens(run: Run) -> int:
+    """Those that the caller's budget already has: all up to the run's last interrupt."""
+    usage = run.value(run.result).get("usage")
+    return counted_tokens(usage) if usage else 0
 
 
-def stored_metrics(run: Run, session: Session) -> Metrics:
-    """What the run has done so far."""
-    turn = stored_turn(run, session)
-    return Metrics(turn[1].spans, turn[1].seconds) if turn else Metrics([], 0)
-
-
-def spent(run: Run, session: Session) -> dict[str, Any]:
-    metrics = stored_metrics(run, session)
-    return {"usage": metrics.accumulated_usage, "metrics": metrics.get_summary()}
-
-
-def end(change: Change, run: Run, status: str, result: dict[str, Any]) -> Run:
-    """`result` holds fields of the run as callers see it."""
-    session, now = change.session, timestamp()
-    others = [run_id for run_id in session.runs if run_id != run.id]
-    interrupted = status == "interrupted"
-    if interrupted:
-        # They were written for a conversation that has now stopped at a question.
-        why = failure("SessionInterrupted", f"Run {run.id}, ahead of this one, waits for an answer.")
-        for item in deployment().table.get_many([run_key(run_id) for run_id in others]):
-            end(change, Run.of(item), "failed", why)
+def end(transaction: Transaction, run: Run, status: RunStatus, result: Result) -> Run:
+    """Ends or interrupts a run. Those behind an interrupted one stay in the queue."""
+    session, now, interrupted = transaction.session, timestamp(), status is RunStatus.INTERRUPTED
     if session.runs[:1] == [run.id]:
-        change.set_session(lease=None, cancelling=0, interrupted=int(interrupted), updated_at=now)
-    change.set_session(queue=run.id if interrupted else " ".join(others))
-    held = run.bodies.put(dumps(result))
-    return change.set_run(run, status=status, result=held, ended_at=None if interrupted else now)
+        transaction.set_session(
+            lease=None, cancelling=0, wake_at=0, interrupted=int(interrupted), updated_at=now
+        )
+    if not interrupted:
+        transaction.set_session(queue=" ".join(run_id for run_id in session.runs if run_id != run.id))
+    tokens = max(counted_tokens(result["usage"]) - settled_tokens(run), 0) if "usage" in result else 0
+    if run.slot is not None or tokens:
+        transaction.writes.append(budget.settle(run, tokens))
+    held, ended_at = run.bodies.put(dumps(result)), None if interrupted else now
+    return transaction.set_run(run, status=status, result=held, ended_at=ended_at, slot=None, waiting=None)
+
+
+def take_over(transaction: Transaction, run: Run) -> RunState:
+    """Shuts out the process that last held a run, in case it is only frozen. Returns how far the run had come."""
+    session = transaction.seen
+    if session.runs[:1] != [run.id] or not run.leg:
+        return RunState(run.id)
+    stored = log.read(session)
+    transaction.stop_holder(stored.end)
+    return RunState(run.id, stored.entries)
 
 
 def wake_next(session: Session) -> None:
-    if session.runs and not session.interrupted and not session.is_held:
+    """Has a worker take up the session's first run, now or when its wait is over."""
+    delay = math.ceil(session.seconds_asleep)
+    if session.runs and not session.interrupted and not session.is_held and delay <= MAX_DELAY_SECONDS:
         try:
-            deployment().send("work", {"run": session.runs[0]})
+            deployment().send("work", {"run": session.runs[0]}, delay)
         except Exception as error:  # The run is committed, and its watch will send this again.
             log_exception("work not sent", error)

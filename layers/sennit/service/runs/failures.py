@@ -1,5 +1,6 @@
 """Why a run failed, in words for its caller. What only an operator may read goes in `detail`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from sennit.errors import AgentStoppedError, SennitError
@@ -8,9 +9,9 @@ from sennit.redaction import redact_error
 from sennit.service.store.deployment import deployment
 
 _STAGE_LIMITS = {
-    "limit_turns": ("model calls for one agent", "turns"),
-    "limit_total_tokens": ("tokens", "tokens_per_run"),
-    "limit_seconds": ("seconds", "seconds_per_run"),
+    "limit_turns": ("model calls for one agent", "turns", "turns"),
+    "limit_total_tokens": ("tokens", "tokens_per_run", "total_tokens"),
+    "limit_seconds": ("seconds", "seconds_per_run", "seconds"),
 }
 _LIMITS_IN_CODE = {
     "limit_output_tokens": "`output_tokens` in the agent's limits",
@@ -30,28 +31,36 @@ def failure(kind: str, message: str, detail: str | None = None) -> dict[str, Any
 
 
 def in_words(error: dict[str, Any]) -> str:
+    """A run's `error` as one text."""
     return f"{error['message']} {error.get('detail', '')}".strip()
 
 
 def is_limit(stop_reason: str) -> bool:
+    """Whether it means that a limit ended the run before its answer was whole."""
     return stop_reason.startswith("limit_") or stop_reason in CUT_OFF
 
 
-def limit_reached(stop_reason: str) -> dict[str, Any]:
+def limit_reached(stop_reason: str, own: Mapping[str, float] | None = None) -> dict[str, Any]:
+    """The `error` and `stop_reason` of a run that a limit stopped. `own` are the limits of its outermost agent."""
     if stop_reason in _STAGE_LIMITS:
-        unit, key = _STAGE_LIMITS[stop_reason]
+        unit, key, name = _STAGE_LIMITS[stop_reason]
         amount = getattr(deployment().settings.limits, key)
         setting = (
-            f"{unit}: `limits.{key}` in sennit.toml, which is {amount:,}, or a lower one of the agent's own"
+            f"`limits.{key}` in sennit.toml, which is {amount:,}, or a lower one of a nested agent's own"
         )
-        message = f"The run reached its limit on {setting}."
+        if own and own.get(name, amount) < amount:
+            setting = f"`{name}` in the agent's own limits, which is {own[name]:,}"
+        message = f"The run reached its limit on {unit}: {setting}."
     else:
         message = f"The run reached a limit, which is {_LIMITS_IN_CODE[stop_reason]}."
     return failure("LimitReached", message) | {"stop_reason": stop_reason}
 
 
 def raised(error: BaseException) -> dict[str, Any]:
-    """Sennit's own errors are written for callers. Any other may quote a query, a path or someone else's data."""
+    """The `error` for an exception.
+
+    Sennit's own are written for callers. Any other may quote a query, a path or someone else's data.
+    """
     if isinstance(error, AgentStoppedError) and is_limit(error.result.stop_reason):
         return limit_reached(error.result.stop_reason)
     if isinstance(error, SennitError):

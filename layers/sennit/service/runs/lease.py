@@ -1,136 +1,95 @@
-"""One writer for a session. Every write names the lease, so a holder that was frozen and replaced writes nothing."""
+"""One writer for a session: how a process comes to hold a run, keeps it, and lets it go."""
 
-import json
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
-from sennit.agent.durable.progress import now
-from sennit.errors import SessionConflictError, SessionError
-from sennit.messages import dumps
-from sennit.service.runs.ending import end, spent, stored_metrics, wake_next
+from sennit.errors import SessionError
+from sennit.messages import Block, dumps, now
+from sennit.service.runs.ending import end, take_over, wake_next
 from sennit.service.runs.failures import failure
-from sennit.service.store.budget import Meter
+from sennit.service.store import log
+from sennit.service.store.budget import Budget
 from sennit.service.store.deployment import deployment
-from sennit.service.store.records import LIVE, Run, Session
-from sennit.service.store.transaction import Change, until_committed
+from sennit.service.store.records import Leg, LegCause, Run, Session
+from sennit.service.store.transaction import Transaction, until_committed
 from sennit.service.telemetry.logs import log_exception
 from sennit.service.telemetry.tracing import trace_id
-from sennit.session.dynamodb_session_manager import DynamoDBSessionManager
-from sennit.session.session_manager import Head
 from sennit.session.table import ConditionFailed, Item, Write
+from sennit.statuses import RunStatus
 
 LEASE_SECONDS = float(os.environ.get("SENNIT_LEASE_SECONDS", 20))
-MAX_ATTEMPTS = 3
+MAX_DEATHS = 3
 _MAX_LEGS = 100
+_EARLY_SECONDS = 1
+"""The clocks of SQS and of a function may differ by this much."""
 
 
 class LeaseLost(SessionError):
     """Another process has the run now."""
 
 
-def _expiry() -> int:
-    return int((time.time() + LEASE_SECONDS) * 1000)
-
-
-def acquire(run_id: str) -> "Lease | None":
-    """None if the run has ended, waits behind another, or is in a live process's hands."""
-    token = os.urandom(8).hex()
-
-    def attempt() -> Lease | None:
-        run = Run.read(run_id)
-        if run is None or run.status not in LIVE:
-            return None
-        session = Session.read(run.caller, run.session_id)
-        if session.lease == f"{run.epoch}.{token}":
-            return Lease(run, session)
-        if session.runs[:1] != [run_id] or session.is_held:
-            return None
-        change = Change(session)
-        if session.lease:  # Its holder died. That counts against the run only if it has come no further.
-            steps = sum(span["status"] in ("success", "error") for span in stored_metrics(run, session).spans)
-            run = change.set_run(run, steps=steps, attempts=run.attempts + 1 if steps == run.steps else 0)
-        if run.attempts >= MAX_ATTEMPTS:
-            why = f"Its process died {MAX_ATTEMPTS} times in a row without progress. See the functions' logs."
-            end(change, run, "failed", failure("ProcessDied", why) | spent(run, session))
-            change.commit()
-            wake_next(change.session)
-            return None
-        run = take(change, run, token)
-        change.commit()
-        return Lease(run, change.session)
-
-    return until_committed(attempt)
-
-
-def take(change: Change, run: Run, token: str) -> Run:
-    legs = json.loads(run.legs)
-    if change.seen.lease:
-        cause = "recovery"
-    else:
-        cause = "start" if not legs else "handover" if run.status == "running" else "resume"
-    legs.append({"epoch": run.epoch + 1, "cause": cause, "start_time": now(), "trace_id": trace_id()})
-    change.set_session(lease=f"{run.epoch + 1}.{token}", lease_until=_expiry())
-    return change.set_run(
-        run,
-        status="running",
-        epoch=run.epoch + 1,
-        first_message=run.first_message if legs[:-1] else change.session.count,
-        legs=dumps(legs[-_MAX_LEGS:]),
-        trace_id=run.trace_id or trace_id(),
-    )
-
-
 class Lease:
-    def __init__(self, run: Run, session: Session, *, just_admitted: bool = False) -> None:
+    """The right to write one session, held by one process at a time and renewed while it works."""
+
+    def __init__(self, run: Run, session: Session) -> None:
         self.run = run
-        self.meter = Meter(run.caller, just_checked=just_admitted)
         self.session = session
+        self.name = session.lease or ""
         self.cancelled = threading.Event()
-        self._name = session.lease
+        self.blocks: list[Block] | None = None
+        """The run's input, like its caller's `budget`, if this process has just admitted it and so need not read."""
+        self.budget: Budget | None = None
+        self._until = session.lease_until
         self._mutex = threading.RLock()
         self._note(session)
 
-    def write(self, changes: Item, writes: list[Write], *conditions: str, **values: Any) -> None:
-        """Also renews the lease. It fails once whenever others have changed the session, which is how we hear of it."""
+    def prove(self) -> None:
+        """Raises LeaseLost unless the lease holds. It takes a call only if this process was frozen or cut off."""
+        while time.time() * 1000 >= self._until:
+            self.renew()
+
+    def renew(self, changes: Item | None = None, writes: list[Write] | None = None) -> None:
+        """Also hears of a cancellation: the write fails once whenever others have changed the session."""
         table = deployment().table
         with self._mutex:
             while True:
                 seen, until = self.session, _expiry()
+                ours = ("#lease = :lease", "#version = :version")
                 head = table.update(
-                    (seen.pk, "head"),
-                    {**changes, "lease_until": until},
-                    *("#lease = :lease", "#version = :version", *conditions),
-                    **{"lease": self._name, "version": seen.version, **values},
+                    seen.key,
+                    {**(changes or {}), "lease_until": until},
+                    *ours,
+                    lease=self.name,
+                    version=seen.version,
                 )
                 try:
-                    table.transact([head, *writes])
-                except ConditionFailed:
-                    if self._refresh().version == seen.version:
+                    table.transact([head, *(writes or ())])
+                except ConditionFailed as failed:
+                    if self.refresh().version == seen.version or failed.writes != [head]:
                         raise
-                    continue
-                if time.time() * 1000 < until:
+                else:
+                    self._until = until
                     return
-                # We were frozen, or the reply was slow. The caller is about to start tools, so prove the lease again.
-                changes, writes, conditions, values = {}, [], (), {}
 
     @contextmanager
-    def renewed(self) -> Iterator[None]:
+    def renewed(self, beat: Callable[[], None]) -> Iterator[None]:
+        """Renews it from another thread for the length of a block, and calls `beat` each time."""
         done = threading.Event()
 
-        def renew() -> None:
+        def keep_renewing() -> None:
             while not done.wait(LEASE_SECONDS / 4):
                 try:
-                    self.write({}, [])
+                    self.renew()
+                    beat()
                 except LeaseLost:  # The run has been told.
                     return
                 except Exception as error:  # The next beat tries again.
                     log_exception("lease not renewed", error)
 
-        thread = threading.Thread(target=renew, daemon=True)
+        thread = threading.Thread(target=keep_renewing, daemon=True)
         thread.start()
         try:
             yield
@@ -138,45 +97,33 @@ class Lease:
             done.set()
             thread.join()
 
-    def finish(self, status: str, result: dict[str, Any], writes: list[Write], **changes: Any) -> Run:
-        def decide(change: Change) -> Run:
-            run = change.set_run(self.run, **changes)
-            if status == "interrupted" and change.session.cancelling:
-                return end(change, run, "cancelled", result | {"stop_reason": "cancelled", "interrupts": []})
-            return end(change, run, status, result)
+    def release(
+        self, decide: Callable[[Transaction], Run], lost_race: Callable[[ConditionFailed], None]
+    ) -> Run:
+        """Commits what `decide` adds to a transaction, which must give up the lease. Returns the run as it then is."""
 
-        return self._release(decide, writes)
-
-    def hand_on(self, writes: list[Write]) -> Run:
-        """Lets go of the run between two steps, for a fresh function to take up."""
-
-        def let_go(change: Change) -> Run:
-            change.set_session(lease=None)
-            return self.run
-
-        return self._release(let_go, writes)
-
-    def _release(self, decide: Callable[[Change], Run], writes: list[Write]) -> Run:
         def attempt() -> tuple[Run, Session]:
-            change = Change(self.session, holding=self._name)
-            change.writes += writes
-            run = decide(change)
+            transaction = Transaction(self.session, holding=self.name)
+            run = decide(transaction)
             try:
-                change.commit()
-            except ConditionFailed:
-                self._refresh()
+                transaction.commit()
+            except ConditionFailed as failed:
+                self.refresh()
+                lost_race(failed)
                 raise
-            return run, change.session
+            return run, transaction.session
 
         with self._mutex:
             self.run, session = until_committed(attempt)
         wake_next(session)
         return self.run
 
-    def _refresh(self) -> Session:
+    def refresh(self) -> Session:
+        """Reads the head again. Raises LeaseLost if it names another holder."""
         session = Session.read(self.run.caller, self.run.session_id)
-        if session.lease != self._name:
+        if session.lease != self.name:
             self.cancelled.set()  # So that the loop stops at once, and not only at its next write.
+            self._until = 0
             raise LeaseLost(f"This process no longer holds run {self.run.id}.")
         self._note(session)
         return session
@@ -187,27 +134,71 @@ class Lease:
             self.cancelled.set()
 
 
-class LeasedSession(DynamoDBSessionManager):
-    """The SDK's DynamoDB session, with the lease in place of its own claim."""
+def acquire(run_id: str) -> Lease | None:
+    """The lease of a run. None if it has ended, waits for something, or is in a live process's hands."""
+    token = os.urandom(8).hex()
 
-    claim_seconds = 0
+    def attempt() -> Lease | None:
+        run = Run.read(run_id)
+        if run is None or not run.is_live:
+            return None
+        session = Session.read(run.caller, run.session_id)
+        if lease := held_with(token, run, session):
+            return lease
+        if session.runs[:1] != [run_id] or session.is_held or session.seconds_asleep > _EARLY_SECONDS:
+            return None
+        transaction = Transaction(session)
+        if session.lease:  # Its holder died. That counts against the run only if it has come no further.
+            state = take_over(transaction, run)
+            deaths = run.deaths + 1 if state.finished_calls == run.finished_calls else 0
+            run = transaction.set_run(run, finished_calls=state.finished_calls, deaths=deaths)
+            if deaths >= MAX_DEATHS:
+                why = (
+                    f"Its process died {MAX_DEATHS} times in a row without progress. See the functions' logs."
+                )
+                end(transaction, run, RunStatus.FAILED, failure("ProcessDied", why) | state.report())
+                transaction.commit()
+                wake_next(transaction.session)
+                return None
+        if session.format == 1 and run.leg:  # Format 1 charged each model call at once.
+            run = transaction.set_run(run, result=run.bodies.put(dumps(log.state_of(run, session).report())))
+        run = take(transaction, run, token)
+        transaction.commit()
+        return Lease(run, transaction.session)
 
-    def __init__(self, lease: Lease) -> None:
-        super().__init__(lease.session.id, deployment().table.name, deployment().bucket)
-        self.pk = lease.session.pk
-        self._lease = lease
-        self._just_read: list[Item] = [lease.session.item]
+    return until_committed(attempt)
 
-    def read_head(self) -> Head | None:
-        return self.head_in(self._just_read.pop()) if self._just_read else super().read_head()
 
-    def _commit(self, head: Item, puts: list[Write]) -> None:
-        try:
-            follows = "attribute_not_exists(#revision) OR #revision = :before"
-            lease, before = self._lease, head["revision"] - 1
-            lease.meter.pay_with(lambda charge: lease.write(head, puts + charge, follows, before=before))
-        except ConditionFailed:
-            raise SessionConflictError(f"Session {self.session_id} is ahead of this writer.") from None
+def take(transaction: Transaction, run: Run, token: str) -> Run:
+    """Adds to a transaction the start of a new leg, whose lease has this token."""
+    legs = run.latest_legs
+    legs.append(
+        Leg(epoch=run.leg + 1, cause=_cause(transaction.seen, run), start_time=now(), trace_id=trace_id())
+    )
+    transaction.set_session(lease=f"{run.leg + 1}.{token}", lease_until=_expiry(), wake_at=0)
+    return transaction.set_run(
+        run,
+        status=RunStatus.RUNNING,
+        leg=run.leg + 1,
+        waiting=None,
+        first_message=run.first_message if legs[:-1] else transaction.session.count,
+        legs=dumps(legs[-_MAX_LEGS:]),
+        trace_id=run.trace_id or trace_id(),
+    )
 
-    def _client(self, service: str) -> Any:
-        return deployment().client(service)
+
+def held_with(token: str, run: Run, session: Session) -> Lease | None:
+    """The lease, if the session's is the one that `take` made with this token."""
+    return Lease(run, session) if session.lease == f"{run.leg}.{token}" else None
+
+
+def _cause(session: Session, run: Run) -> LegCause:
+    if session.lease:
+        return "recovery"
+    if run.waiting:
+        return "wake"
+    return "start" if not run.leg else "handover" if run.status is RunStatus.RUNNING else "resume"
+
+
+def _expiry() -> int:
+    return int((time.time() + LEASE_SECONDS) * 1000)

@@ -5,21 +5,19 @@ import threading
 import time
 from collections.abc import Iterator
 
-from sennit.messages import Event
 from sennit.service.runs.events.reader import Frame, Reader
 from sennit.service.runs.lease import Lease
 from sennit.service.runs.runner import execute
-from sennit.service.store.events import Position
-from sennit.service.store.records import LIVE
+from sennit.service.store.events import Position, StreamEvent
 
 
 class LiveRun:
-    """The run has a thread of its own, so a slow client cannot hold it up, and one that has left cannot stop it."""
+    """A run that this process does while it streams. It has its own thread, so no client can hold it up or stop it."""
 
     def __init__(self, lease: Lease, deadline: float) -> None:
         self._lease = lease
         self._deadline = deadline
-        self._events: queue.SimpleQueue[tuple[Position, Event] | None] = queue.SimpleQueue()
+        self._events: queue.SimpleQueue[tuple[Position, StreamEvent] | None] = queue.SimpleQueue()
         self._fit = True
         self._thread = threading.Thread(target=self._run)
         self._thread.start()
@@ -33,7 +31,7 @@ class LiveRun:
             except queue.Empty:
                 yield None
         run = self._lease.run
-        yield from reader.follow(self._deadline) if run.status in LIVE else reader.finish(run)
+        yield from reader.follow(self._deadline) if run.is_live else reader.finish(run)
 
     def wait(self) -> bool:
         """Returns whether the process is fit for another caller."""

@@ -1,129 +1,132 @@
-"""Runs an agent under a lease until it ends, is interrupted, or has to be handed on."""
+"""Runs an agent under a lease until it ends, is interrupted, or has to wait."""
 
 import time
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
-from sennit.agent.base import Executor
-from sennit.agent.metrics import Metrics
-from sennit.errors import MissingAgentError, SessionError
-from sennit.interrupt import OutOfTime
-from sennit.messages import Event, Message, from_json, text_of, to_json
+from sennit.errors import MissingAgentError, SessionError, is_outage
+from sennit.interrupt import Wait
+from sennit.messages import Message
 from sennit.redaction import redact_value
 from sennit.service.agents import catalog
-from sennit.service.agents.environment import stage_host
-from sennit.service.runs.ending import spent, stored_turn
+from sennit.service.agents.environment import stage_environment
+from sennit.service.runs import waits
+from sennit.service.runs.deletion import remove_strays
+from sennit.service.runs.ending import Result, end, settled_tokens
 from sennit.service.runs.events import agui
+from sennit.service.runs.events.translator import Translator
 from sennit.service.runs.events.writer import EventWriter, Listener
 from sennit.service.runs.failures import is_limit, limit_reached, raised
-from sennit.service.runs.lease import Lease, LeasedSession, LeaseLost
+from sennit.service.runs.lease import Lease, LeaseLost
+from sennit.service.runs.leased_log import LeasedLog
+from sennit.service.runs.meter import Meter
+from sennit.service.store import log
+from sennit.service.store.events import StreamEvent
+from sennit.service.store.records import Run
+from sennit.service.store.transaction import Transaction
 from sennit.service.telemetry.logs import log_exception, logger
 from sennit.service.telemetry.run_telemetry import RunTelemetry
+from sennit.serving import RunState, ServedAgent, counted_tokens
+from sennit.statuses import RunStatus
 
 _RESERVE_SECONDS = 10
 """Of a function's time, for storing the run and handing it on."""
 
 
-def execute(lease: Lease, seconds_left: float, listener: Listener | None = None) -> bool:
-    """Returns whether the process is fit for another caller: not while a tool that timed out is still running.
+class _Ending(NamedTuple):
+    status: RunStatus
+    result: Result
+    first_message: int | None = None
 
-    If the store fails, the run is left as a crash would leave it, and its watch has it taken up again.
+
+def execute(lease: Lease, seconds_left: float, listener: Listener | None = None) -> bool:
+    """Does one leg of a run. Returns whether the process is fit for another caller: not while a tool still runs.
+
+    If the run cannot even be stored as waiting, it is left as a crash would leave it, and its watch has it taken up.
     """
     run = lease.run
-    with RunTelemetry(run) as telemetry:
-        host = stage_host(
-            lease.meter,
+    deadline = time.monotonic() + seconds_left - min(_RESERVE_SECONDS, seconds_left / 5)
+    with RunTelemetry(run.id, run.session_id, run.agent, run.leg, run.latest_legs[-1]["cause"]) as telemetry:
+        leg = _Leg(lease, LeasedLog(lease, deadline), EventWriter(lease, listener))
+        environment = stage_environment(
+            leg.meter,
             telemetry,
-            turn_id=run.id,
-            deadline=time.monotonic() + seconds_left - min(_RESERVE_SECONDS, seconds_left / 5),
+            run_id=run.id,
+            deadline=deadline,
             cancelled=lease.cancelled,
+            sits_out_outages=True,
         )
+        environment.limits["seconds"] -= run.waited_seconds
         try:
-            with lease.renewed(), EventWriter(lease, listener) as events, host.active():
-                host.answers = run.value(run.answers)
-                outcome = _Leg(lease, events).work()
-            if outcome:
-                status, result = outcome
-                first_message = result.pop("first_message", None)
-                telemetry.ended(
-                    lease.finish(status, result, events.rest(), first_message=first_message), result
-                )
+            with lease.renewed(leg.meter.compare), leg.events, environment.active():
+                outcome = leg.work(environment.answers)
+            lease.release(lambda transaction: leg.close(transaction, outcome), leg.log.lost_race)
+            if isinstance(outcome, Wait):
+                telemetry.paused(outcome.seconds)
             else:
-                logger.info("run handed on")
-                lease.hand_on(events.rest())
+                telemetry.ended(lease.run.status, outcome.result)
         except LeaseLost:
             logger.warning("lease lost")
+            remove_strays(run)
         except Exception as error:
             log_exception("run left for recovery", error)
-    return not any(thread.is_alive() for thread in host.strays)
+    return not any(thread.is_alive() for thread in environment.strays)
 
 
 class _Leg:
     """The part of a run that one process does."""
 
-    def __init__(self, lease: Lease, events: EventWriter) -> None:
+    def __init__(self, lease: Lease, leased_log: LeasedLog, events: EventWriter) -> None:
+        self.log = leased_log
+        self.events = events
+        self.meter = Meter(lease.run, self._unsettled_tokens, lease.budget)
         self._lease = lease
         self._run = lease.run
-        self._emit = events.emit
-        self._translator = agui.Translator(lease.run, events.emit, self._history)
-        self._prompt: Message = {"role": "user", "content": lease.run.value(lease.run.input)}
-        self._executor: Executor[Any] | None = None
+        self._translator = Translator(lease.run, events.emit, self._history)
+        self._prompt: Message = {}
+        self._agent: ServedAgent | None = None
+        self._state: Callable[[], RunState] | None = None
+        self._settled = 0
         self._unfinished: list[str] = []
         """The text of the reply that the model is writing."""
 
-    def work(self) -> tuple[str, dict[str, Any]] | None:
-        """The run's status and result; None if it has to be handed on."""
-        self._emit(agui.started(self._run))
+    def work(self, answers: dict[str, Any]) -> _Ending | Wait:
+        """Runs the agent. It fills in `answers`, which are the environment's."""
+        self.events.emit(agui.started(self._run))
         try:
-            result = self._stream()
-        except OutOfTime:
-            return None
-        except SessionError:
-            raise
+            outcome: _Ending | Wait = self._ending(self._stream(answers))
+        except Wait as wait:
+            return wait
         except Exception as error:
-            log_exception("run failed", error)
-            status, fields = self._still_waiting(error) or ("failed", raised(error))
-        else:
-            status = {"interrupt": "interrupted", "cancelled": "cancelled"}.get(
-                result.stop_reason, "completed"
-            )
-            output = {"text": str(result), "structured": result.structured_json()}
-            fields = {
-                "stop_reason": result.stop_reason,
-                "interrupts": [asdict(interrupt) for interrupt in result.interrupts],
-            }
-            if is_limit(result.stop_reason):
-                status, fields = "failed", limit_reached(result.stop_reason)
-                output["text"] = (
-                    "".join(self._unfinished).strip() or output["text"] or self._text_so_far(result)
-                )
-            fields["output"] = redact_value(output)
+            outcome = self._after(error)
         self._translator.retract()
-        return status, fields | self._spent()
+        if isinstance(outcome, Wait):
+            self.events.emit(agui.waiting(waits.what_for(outcome)))
+        return outcome
 
-    def _still_waiting(self, error: Exception) -> tuple[str, dict[str, Any]] | None:
-        """A deploy took an agent away after the answer was accepted. The run asks again, so a rollback saves it."""
-        turn = isinstance(error, MissingAgentError) and stored_turn(self._run, self._lease.session)
-        if turn and turn[0].interrupts:
-            return "interrupted", {"stop_reason": "interrupt", "interrupts": turn[0].interrupts}
-        return None
+    def close(self, transaction: Transaction, outcome: _Ending | Wait) -> Run:
+        """Adds all that this leg still has to store."""
+        self.log.close_with(transaction)
+        transaction.writes += self.events.rest()
+        if isinstance(outcome, Wait):
+            return waits.begin(transaction, self._run, outcome)
+        status, result, first_message = outcome
+        if status is RunStatus.INTERRUPTED and transaction.session.cancelling:
+            status, result = RunStatus.CANCELLED, result | {"stop_reason": "cancelled", "interrupts": []}
+        return end(transaction, transaction.set_run(self._run, first_message=first_message), status, result)
 
-    def _text_so_far(self, result: Any) -> str:
-        """The last words that the run wrote, in any process."""
-        assert self._executor
-        journal = self._executor.journal
-        assert journal.progress
-        replies = [each for each in journal.since(journal.progress.start) if each["role"] == "assistant"]
-        texts = [*map(text_of, replies), *map(str, getattr(result, "execution_order", ()))]
-        return next(filter(None, reversed(texts)), "")
-
-    def _stream(self) -> Any:
-        self._executor = catalog.build(self._run.agent)
-        self._executor.session_manager = LeasedSession(self._lease)
-        if self._run.epoch > 1:
-            self._emit(self._history())
-        with closing(self._executor.stream(from_json(self._prompt)["content"])) as stream:
+    def _stream(self, answers: dict[str, Any]) -> Any:
+        run = self._run
+        answers |= run.value(run.answers)
+        self._prompt = {"role": "user", "content": self._lease.blocks or run.blocks()}
+        self._settled = settled_tokens(run)
+        self._agent = agent = catalog.build(run.agent)
+        self._state = agent.store_in(self.log, run.id)
+        if run.leg > 1:
+            self.events.emit(self._history())
+        with closing(agent.stream(self._prompt)) as stream:
             for event in stream:
                 self._translator.feed(event)
                 if "data" in event:
@@ -132,21 +135,44 @@ class _Leg:
                     self._unfinished.clear()
         return event["result"]
 
-    def _history(self) -> Event:
-        assert self._executor
-        messages, journal = [to_json(message) for message in self._executor.messages], self._executor.journal
-        if not (
-            journal.progress
-            and journal.progress.id == self._run.id
-            and journal.count > journal.progress.start
-        ):
-            messages.append(self._prompt)  # It is not stored until the model has replied to it.
-        return agui.snapshot(messages, journal.offset)
+    def _ending(self, result: Any) -> _Ending:
+        state, stop_reason = self._so_far(), result.stop_reason
+        output = {"text": str(result), "structured": result.structured_json()}
+        status = {"interrupt": RunStatus.INTERRUPTED, "cancelled": RunStatus.CANCELLED}.get(stop_reason)
+        fields = {"stop_reason": stop_reason, "interrupts": [asdict(each) for each in result.interrupts]}
+        if is_limit(stop_reason):
+            status, fields = (
+                RunStatus.FAILED,
+                limit_reached(stop_reason, self._agent.agent.limits if self._agent else None),
+            )
+            output["text"] = "".join(self._unfinished).strip() or output["text"] or state.last_text()
+        fields |= {"output": redact_value(output), **state.report()}
+        return _Ending(status or RunStatus.COMPLETED, fields, state.first_message)
 
-    def _spent(self) -> dict[str, Any]:
-        journal = self._executor and self._executor.journal
-        if not (journal and journal.progress and journal.progress.id == self._run.id):
-            return spent(self._run, self._lease.session)
-        metrics = Metrics(journal.ledger.spans, journal.ledger.seconds)
-        start = None if journal.progress.prompt else journal.progress.start
-        return {"usage": metrics.accumulated_usage, "metrics": metrics.get_summary(), "first_message": start}
+    def _after(self, error: Exception) -> _Ending | Wait:
+        if isinstance(error, SessionError) and not is_outage(error):
+            raise error
+        if wait := waits.for_outage(error, self._run, self._state().seconds if self._state else 0):
+            logger.warning("outage", error_type=type(error.__cause__ or error).__name__)
+            return wait
+        log_exception("run failed", error)
+        state = self._so_far()
+        if isinstance(error, MissingAgentError) and state.interrupts:
+            # A deploy took an agent away after the answer was accepted. The run asks again, so a rollback saves it.
+            asking = {"stop_reason": "interrupt", "interrupts": [asdict(each) for each in state.interrupts]}
+            return _Ending(RunStatus.INTERRUPTED, asking | state.report(), state.first_message)
+        return _Ending(RunStatus.FAILED, raised(error) | state.report(), state.first_message)
+
+    def _so_far(self) -> RunState:
+        return (
+            self._state()
+            if self._state and self.log.is_read
+            else log.state_of(self._run, self._lease.session)
+        )
+
+    def _unsettled_tokens(self) -> int:
+        return max(counted_tokens(self._state().usage) - self._settled, 0) if self._state else 0
+
+    def _history(self) -> StreamEvent:
+        assert self._agent
+        return agui.snapshot(*self._agent.history(self._run.id, self._prompt))

@@ -10,17 +10,18 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from sennit.service.runs.announcement import announce
-from sennit.service.runs.ending import end, spent, wake_next
+from sennit.service.runs.announcement import announce, tell
+from sennit.service.runs.ending import end, take_over, wake_next
 from sennit.service.runs.failures import failure
+from sennit.service.runs.watches import PATIENCE_SECONDS, PROMPT_SECONDS
+from sennit.service.store import keys
 from sennit.service.store.deployment import deployment
-from sennit.service.store.records import LIVE, Run, Session, run_key
-from sennit.service.store.transaction import Change
+from sennit.service.store.records import Run, Session
+from sennit.service.store.transaction import Transaction
 from sennit.service.telemetry.logs import log_exception
 from sennit.session.table import ConditionFailed, Item
+from sennit.statuses import RunStatus
 
-_COMMIT_SECONDS = 120
-"""After this long, the request that sent a watch is not going to commit its run."""
 _STALLED_SECONDS = 6 * 3600
 _LONGEST_PAUSE_SECONDS = 300
 """Between two reminders, while the work queue is empty."""
@@ -29,10 +30,11 @@ _BACKLOG_PAUSE_SECONDS = 900
 
 
 def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
+    """Looks at a batch of watch messages, and reports those that are to come back as failed."""
+
     def is_over(record: dict[str, Any]) -> bool:
         try:
-            age = time.time() - int(record["attributes"]["SentTimestamp"]) / 1000
-            return _look(json.loads(record["body"]), age, context.invoked_function_arn)
+            return _look(record, context.invoked_function_arn)
         except Exception as error:
             log_exception("watch failed", error)
             return False
@@ -47,28 +49,52 @@ def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
     }
 
 
-def _look(watch: dict[str, Any], age: float, own_arn: str) -> bool:
-    item = deployment().table.get(run_key(watch["run"]))
-    if item is None or item["stretch"] < watch["stretch"]:
-        return age > _COMMIT_SECONDS
-    run = Run.of(item)
-    if run.stretch > watch["stretch"] or run.status not in LIVE:
-        announce(item, watch["stretch"], own_arn)
+def _look(record: dict[str, Any], own_arn: str) -> bool:
+    """Returns whether the watch is over."""
+    watch, age = json.loads(record["body"]), time.time() - int(record["attributes"]["SentTimestamp"]) / 1000
+    if "news" in watch:
+        tell(watch["news"], own_arn)
         return True
+    item = deployment().table.get(keys.run_key(watch["run"]))
+    run = Run.of(item) if item else None
+    if item is None or run is None or run.resumes < watch["stretch"]:
+        over = _gives_up(record, age)
+    elif run.resumes > watch["stretch"] or not run.is_live:
+        announce(item, watch["stretch"], own_arn)
+        over = True
+    else:
+        over = _look_at_live(run, item, record, age)
+    if over and watch.get("upload") not in (
+        None,
+        run and run.upload,
+    ):  # Its request died, or lost to its twin.
+        deployment().bodies(keys.upload_pk(watch["upload"])).delete_all()
+    return over
 
+
+def _gives_up(record: dict[str, Any], age: float) -> bool:
+    """There is nothing to watch, unless the request that sent this is still on its way to its commit."""
+    if PROMPT_SECONDS < age <= PATIENCE_SECONDS:
+        deployment().hide("watch", record, PROMPT_SECONDS)
+    return age > PATIENCE_SECONDS
+
+
+def _look_at_live(run: Run, item: Item, record: dict[str, Any], age: float) -> bool:
     session = Session.read(run.caller, run.session_id)
-    if session.runs[:1] == [run.id] and not session.is_held:
-        idle_since = max(datetime.fromisoformat(session.updated_at).timestamp(), session.lease_until / 1000)
-        if min(age, time.time() - idle_since) > _STALLED_SECONDS:
-            change = Change(session)
-            why = failure(
-                "NotStarted", "No worker took the run up for six hours. See the worker function's log."
-            )
-            end(change, run, "failed", why | spent(run, session))
-            change.commit()
-            wake_next(change.session)
-        else:
-            _remind(run, item)
+    if session.interrupted:  # The run is queued behind a question, and gets a new watch with the answer.
+        return _gives_up(record, age)
+    if session.runs[:1] != [run.id] or session.is_held or session.seconds_asleep:
+        return False
+    updated_at = datetime.fromisoformat(session.updated_at).timestamp()
+    idle_since = max(updated_at, session.lease_until / 1000, session.wake_at / 1000)
+    if min(age, time.time() - idle_since) > _STALLED_SECONDS:
+        transaction = Transaction(session)
+        why = failure("NotStarted", "No worker took the run up for six hours. See the worker function's log.")
+        end(transaction, run, RunStatus.FAILED, why | take_over(transaction, run).report())
+        transaction.commit()
+        wake_next(transaction.session)
+    else:
+        _remind(run, item)
     return False
 
 
@@ -77,7 +103,7 @@ def _remind(run: Run, item: Item) -> None:
 
     The first reminder of each wait goes at once, which recovers a dead worker or a lost message.
     """
-    here, wait, now = deployment(), f"{run.stretch}.{run.epoch}", int(time.time())
+    here, wait, now = deployment(), f"{run.resumes}.{run.leg}", int(time.time())
     first = now
     if item.get("reminded_of") == wait:
         first = item["first_reminded_at"]
@@ -86,7 +112,7 @@ def _remind(run: Run, item: Item) -> None:
     here.send("work", {"run": run.id})
     mark = {"reminded_of": wait, "first_reminded_at": first, "reminded_at": now}
     with suppress(ConditionFailed):  # Its session has just been deleted.
-        here.table.transact([here.table.update(run_key(run.id), mark, "attribute_exists(#pk)")])
+        here.table.transact([here.table.update(keys.run_key(run.id), mark, "attribute_exists(#pk)")])
 
 
 def _is_due(pause: int, earlier_pauses: int) -> bool:

@@ -51,7 +51,7 @@ class Limits(Table):
     seconds_per_run: Count = 3600
     tokens_per_caller_per_day: Count = 10_000_000
     runs_at_once_per_caller: Count = 25
-    # Ending a run may end all that wait behind it, in one transaction of at most 100 items.
+    # A session's head lists them all, and an answer sends a watch for each.
     queued_per_session: Annotated[int, Field(ge=0, le=90)] = 25
 
     def of_a_run(self) -> dict[str, float]:

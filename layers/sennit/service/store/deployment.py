@@ -13,6 +13,8 @@ from sennit.session.table import Table
 
 
 class Deployment:
+    """The stage's settings, table, bucket and queues. Each is found or connected to on first use."""
+
     @cached_property
     def settings(self) -> Settings:
         path = Path(os.environ.get("LAMBDA_TASK_ROOT", ""), os.environ["SENNIT_SETTINGS"])
@@ -30,8 +32,8 @@ class Deployment:
         """For Lambda's init phase: the one client that every request needs. The others are made on first use."""
         self.table  # noqa: B018
 
-    def bodies(self, pk: str, prefix: str = "bodies") -> Bodies:
-        return Bodies(self.table, pk, self.bucket, lambda: self.client("s3"), prefix)
+    def bodies(self, pk: str, generation: str = "", prefix: str = "bodies") -> Bodies:
+        return Bodies(self.table, pk, generation, self.bucket, lambda: self.client("s3"), prefix)
 
     def client(self, service: str, region: str | None = None) -> Any:
         # The local stack keeps storage on the laptop while Bedrock gets the developer's own credentials.
@@ -44,10 +46,18 @@ class Deployment:
     def queue_url(self, queue: str) -> str:
         return os.environ[f"SENNIT_{queue.upper()}_QUEUE"]
 
-    def send(self, queue: str, message: dict[str, Any]) -> None:
-        self.client("sqs").send_message(QueueUrl=self.queue_url(queue), MessageBody=dumps(message))
+    def send(self, queue: str, message: dict[str, Any], delay_seconds: int = 0) -> None:
+        delay = {"DelaySeconds": delay_seconds} if delay_seconds else {}
+        self.client("sqs").send_message(QueueUrl=self.queue_url(queue), MessageBody=dumps(message), **delay)
+
+    def hide(self, queue: str, record: dict[str, Any], seconds: int) -> None:
+        """Has a message that a function is about to fail come back after that long."""
+        self.client("sqs").change_message_visibility(
+            QueueUrl=self.queue_url(queue), ReceiptHandle=record["receiptHandle"], VisibilityTimeout=seconds
+        )
 
 
 @cache
 def deployment() -> Deployment:
+    """This process's."""
     return Deployment()

@@ -1,47 +1,119 @@
-"""Events are stored in batches beside their run, and expire. An event's position is its epoch and sequence number."""
+"""A run's stream events, stored in batches beside it until they expire."""
 
-import json
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from typing import Any, Literal, Required, TypedDict, cast
 
-from sennit.messages import Event, dumps
+from sennit.messages import dumps, loads
 from sennit.service.layout import EVENT_DAYS, EVENT_PREFIX, TTL_ATTRIBUTE
+from sennit.service.store import keys
 from sennit.service.store.deployment import deployment
-from sennit.service.store.records import Run, run_key, session_pk
+from sennit.service.store.records import Run, Session
+from sennit.service.telemetry.logs import logger
 from sennit.session.bodies import Bodies, MissingBody
 from sennit.session.table import Write
 
 Position = tuple[int, int]
+"""The number of the leg that made an event, and its place among that leg's."""
 
 END = 999_999_999
-"""The sequence number of a stretch's last event, which whoever ends the stretch can name without having counted."""
+"""The place of the event that ends or interrupts a run, which whoever does that can name without having counted."""
+
+EventType = Literal[
+    "RUN_STARTED",
+    "RUN_FINISHED",
+    "RUN_ERROR",
+    "STEP_STARTED",
+    "STEP_FINISHED",
+    "TEXT_MESSAGE_START",
+    "TEXT_MESSAGE_CONTENT",
+    "TEXT_MESSAGE_END",
+    "REASONING_START",
+    "REASONING_MESSAGE_START",
+    "REASONING_MESSAGE_CONTENT",
+    "REASONING_MESSAGE_END",
+    "REASONING_END",
+    "TOOL_CALL_START",
+    "TOOL_CALL_ARGS",
+    "TOOL_CALL_END",
+    "TOOL_CALL_RESULT",
+    "MESSAGES_SNAPSHOT",
+    "CUSTOM",
+]
+
+
+class StreamEvent(TypedDict, total=False):
+    """One AG-UI event. Its `type` says which of the other fields it has."""
+
+    type: Required[EventType]
+    threadId: str
+    runId: str
+    protocolVersion: str
+    outcome: dict[str, Any]
+    result: dict[str, Any]
+    message: str
+    code: str
+    stepName: str
+    messageId: str
+    role: str
+    delta: str
+    toolCallId: str
+    toolCallName: str
+    parentMessageId: str
+    content: str | list[dict[str, Any]]
+    messages: list[dict[str, Any]]
+    name: str
+    value: dict[str, Any]
+    metadata: dict[str, str]
 
 
 def expiry() -> int:
+    """When events that are made now expire."""
     return int(time.time()) + EVENT_DAYS * 86_400
 
 
-def batch(run: Run, first: int, events: list[Event], expires: int) -> Write:
-    item = {"body": _bodies(run).put(dumps(events)), TTL_ATTRIBUTE: expires}
-    return deployment().table.put((run_key(run.id)[0], _sort_key((run.epoch, first))), item)
+def batch(run: Run, first: int, events: list[StreamEvent], expires: int) -> Write:
+    """The write that stores events of the run's current leg, from the place `first` on."""
+    item = {"body": bodies_of(run).put(dumps(_packed(events))), TTL_ATTRIBUTE: expires}
+    return deployment().table.put(keys.events_key(run.id, run.generation, run.leg, first), item)
 
 
-def read(run: Run, start: Position) -> Iterator[tuple[Position, Event]]:
+def read(run: Run, start: Position) -> Iterator[tuple[Position, StreamEvent]]:
     """The batches that begin at `start` or later."""
-    for item in deployment().table.query(run_key(run.id)[0], _sort_key(start), "events$"):
+    last = keys.events_key(run.id, run.generation, 999_999, END)[1]
+    for item in deployment().table.query(*keys.events_key(run.id, run.generation, *start), last):
         if item[TTL_ATTRIBUTE] > time.time():  # DynamoDB deletes days late, and in any order.
-            _, epoch, first = item["sk"].split("#")
-            with suppress(MissingBody):
-                events = json.loads(_bodies(run).get(item["body"]))
-                yield from (
-                    ((int(epoch), sequence), event) for sequence, event in enumerate(events, int(first))
-                )
+            _, leg, first = item["sk"].split("#")
+            try:
+                events = _unpacked(loads(bodies_of(run).get(item["body"])))
+            except MissingBody:
+                logger.warning("events have expired", run_id=run.id)
+                continue
+            yield from (((int(leg), place), event) for place, event in enumerate(events, int(first)))
 
 
-def _sort_key(position: Position) -> str:
-    return f"events#{position[0]:06}#{position[1]:010}"
+def bodies_of(owner: Run | Session) -> Bodies:
+    """Where a session's large batches are kept."""
+    session_id = owner.session_id if isinstance(owner, Run) else owner.id
+    return deployment().bodies(keys.session_pk(owner.caller, session_id), owner.generation, EVENT_PREFIX)
 
 
-def _bodies(run: Run) -> Bodies:
-    return deployment().bodies(session_pk(run.caller, run.session_id), EVENT_PREFIX)
+def _packed(events: list[StreamEvent]) -> list[dict[str, Any]]:
+    """A token is a few bytes, and its event eighty. So the tokens of one message that come in a row share one."""
+    packed: list[dict[str, Any]] = []
+    for event in events:
+        last = packed[-1] if packed else {}
+        if "delta" in event and all(
+            last.get(name) == value for name, value in event.items() if name != "delta"
+        ):
+            packed[-1].setdefault("more", []).append(event["delta"])
+        else:
+            packed.append(dict(event))
+    return packed
+
+
+def _unpacked(packed: list[dict[str, Any]]) -> Iterator[StreamEvent]:
+    for event in packed:
+        more = event.pop("more", ())
+        yield cast(StreamEvent, event)
+        yield from (cast(StreamEvent, {**event, "delta": delta}) for delta in more)

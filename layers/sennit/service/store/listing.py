@@ -7,14 +7,13 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from sennit.agent.durable.progress import digest_of
 from sennit.service.layout import INDEXES
+from sennit.service.store import keys, log
 from sennit.service.store.deployment import deployment
 from sennit.service.store.oversize import within_a_reply
-from sennit.service.store.records import Run, Session, run_key
+from sennit.service.store.records import Run, Session
 from sennit.service.telemetry.logs import log_exception
 from sennit.session.bodies import MissingBody
-from sennit.session.dynamodb_session_manager import message_key
 from sennit.session.table import Item, Key, decode, encode
 
 Page = dict[str, Any]
@@ -26,35 +25,32 @@ _END = "~"  # Sorts after every timestamp.
 
 
 def runs(caller: str, cursor: str | None, limit: int, view: RunView) -> Page:
-    """Newest first."""
+    """A caller's runs, or everybody's, newest first."""
     return _items(_from_index("runs", caller, cursor, limit), limit, partial(_listed_run, view))
 
 
 def sessions(caller: str, cursor: str | None, limit: int) -> Page:
+    """A caller's sessions, or everybody's, the most recently used first."""
     return _items(_from_index("sessions", caller, cursor, limit), limit, lambda item: Session.of(item).view())
 
 
 def runs_of(session: Session, cursor: str | None, limit: int, view: RunView) -> Page:
-    last = f"run#{cursor or _END}"
-    found = deployment().table.query(session.pk, "run#", last, ScanIndexForward=False, Limit=limit + 2)
-    listed = ((run_key(item["run"]), item["sk"].removeprefix("run#")) for item in found if item["sk"] != last)
+    """One session's runs, newest first."""
+    pk, first = session.bodies.key(keys.POINTERS)
+    last = first + (cursor or _END)
+    found = deployment().table.query(pk, first, last, ScanIndexForward=False, Limit=limit + 2)
+    listed = (
+        (keys.run_key(item["run"]), item["sk"].removeprefix(first)) for item in found if item["sk"] != last
+    )
     return _items(list(islice(listed, limit + 1)), limit, partial(_listed_run, view))
 
 
 def messages(session: Session, start: int, limit: int) -> Page:
-    """Oldest first."""
-    stop = min(start + limit, session.count)
-    found = (
-        deployment().table.query(session.pk, message_key(start), message_key(stop - 1))
-        if start < stop
-        else ()
-    )
-    bodies = deployment().bodies(session.pk)
-    items = _fitting(within_a_reply(json.loads(bodies.get(item["body"]))) for item in found)
-    return {
-        "items": items,
-        "next": str(start + len(items)) if items and start + len(items) < session.count else None,
-    }
+    """A session's messages, oldest first."""
+    count = log.message_count(session)
+    found = islice(log.messages(session, start), max(min(limit, count - start), 0)) if start < count else ()
+    items = _fitting(map(within_a_reply, found))
+    return {"items": items, "next": str(start + len(items)) if items and start + len(items) < count else None}
 
 
 def _listed_run(view: RunView, item: Item) -> dict[str, Any]:
@@ -74,7 +70,7 @@ def _from_index(kind: str, caller: str, cursor: str | None, limit: int) -> list[
         KeyConditionExpression=f"{INDEXES[index][0]} = :list AND listed_at < :cursor",
         ExpressionAttributeValues=encode(
             {
-                ":list": kind if caller == EVERYBODY else f"{kind}#{digest_of(caller)}",
+                ":list": kind if caller == EVERYBODY else keys.list_name(kind, caller),
                 ":cursor": cursor or _END,
             }
         ),

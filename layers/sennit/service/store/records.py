@@ -1,68 +1,87 @@
-"""Runs and sessions as the table holds them. docs/internals/architecture.md has the layout."""
+"""Runs and sessions as the table holds them."""
 
 import json
 import time
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any, Literal, Self, TypedDict
 
-from sennit.agent.durable.progress import digest_of
-from sennit.agent.metrics import Metrics
 from sennit.errors import SennitError
-from sennit.messages import loads
+from sennit.messages import Block, loads
+from sennit.service.store import keys
 from sennit.service.store.deployment import deployment
 from sennit.service.store.oversize import result_within_a_reply
-from sennit.session.bodies import Bodies
+from sennit.serving import RunState
+from sennit.session.bodies import HEAD, Bodies, MissingBody
 from sennit.session.table import Item, Key
+from sennit.statuses import LIVE, RunStatus
 
-FORMAT = 1
-LIVE = ("queued", "running")
+FORMAT = 2
+_STORED_AS = {"leg": "epoch", "resumes": "stretch", "finished_calls": "steps", "deaths": "attempts"}
+"""The attributes of a run's item that are not named as its fields are."""
 
-
-def timestamp() -> str:
-    return datetime.now(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
-
-
-def session_pk(caller: str, session_id: str) -> str:
-    """Callers choose their own session ids, so each has a namespace of their own."""
-    return f"session#{digest_of(caller)}#{session_id}"
+LegCause = Literal["start", "handover", "recovery", "resume", "wake"]
 
 
-def run_key(run_id: str) -> Key:
-    return f"run#{run_id}", "run"
+class Leg(TypedDict):
+    """The part of a run that one process does. `epoch` is its number."""
+
+    epoch: int
+    cause: LegCause
+    start_time: float
+    trace_id: str | None
+
+
+def timestamp(seconds: float | None = None) -> str:
+    """A time, by default now, in a form that sorts."""
+    moment = datetime.fromtimestamp(time.time() if seconds is None else seconds, UTC)
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def _known(record: type, item: Item) -> Item:
     if item.get("format", FORMAT) > FORMAT:
         raise SennitError("This record was written by a newer Sennit. Deploy that release again.")
-    return {each.name: item[each.name] for each in fields(record) if each.name in item}
+    names = {_STORED_AS.get(each.name, each.name): each.name for each in fields(record)}
+    return {name: item[stored] for stored, name in names.items() if stored in item}
 
 
 @dataclass(frozen=True)
 class Run:
+    """One prompt and all that comes of it."""
+
     id: str
     caller: str
     agent: str
     session_id: str
     created_at: str
     prompt: str
-    input: str
-    """Like `answers` and `result`: JSON, or the name of a large body."""
+    """The start of the input's text."""
+    input: str = ""
+    """Like `answers` and `result`: JSON, or the name of a large body. Empty if it has an item of its own."""
+    upload: str = ""
+    """The token under which a large input was stored."""
+    generation: str = ""
+    """Its session's."""
     fingerprint: str = ""
     """Of the request, to tell a repeat from another request with the same idempotency key."""
-    status: str = "queued"
+    status: RunStatus = RunStatus.QUEUED
     version: int = 0
     """Every change is conditional on it."""
-    epoch: int = 0
+    slot: int | None = None
+    """The one of its caller's budget slots that it holds while it is live."""
+    leg: int = 0
     """How often a process has taken the run up."""
-    stretch: int = 0
-    """How often it has left the state `interrupted`."""
     legs: str = "[]"
-    """JSON: when and why each epoch began."""
-    steps: int = 0
+    """JSON: the latest `Leg`s."""
+    resumes: int = 0
+    """How often it has left the state `interrupted`."""
+    finished_calls: int = 0
     """How many model and tool calls it had finished when its process last died."""
-    attempts: int = 0
+    deaths: int = 0
     """How often in a row its process has died without finishing one more."""
+    waiting: str | None = None
+    """JSON: the `reason` for which it has stopped, and `until` when."""
+    waited_seconds: int = 0
     resumed_by: str = ""
     """A digest of the latest request that resumed it."""
     answers: str = "{}"
@@ -73,45 +92,70 @@ class Run:
 
     @classmethod
     def read(cls, run_id: str) -> Self | None:
-        item = deployment().table.get(run_key(run_id))
+        item = deployment().table.get(keys.run_key(run_id))
         return cls.of(item) if item else None
 
     @classmethod
     def of(cls, item: Item) -> Self:
-        return cls(**_known(cls, item))
+        return replace(cls(**_known(cls, item)), status=RunStatus(item["status"]))
+
+    @property
+    def item(self) -> Item:
+        return {_STORED_AS.get(name, name): value for name, value in vars(self).items()}
+
+    @property
+    def is_live(self) -> bool:
+        return self.status in LIVE
+
+    @property
+    def latest_legs(self) -> list[Leg]:
+        return list(json.loads(self.legs))
 
     @property
     def bodies(self) -> Bodies:
         """They are the session's, and are deleted with it."""
-        return deployment().bodies(session_pk(self.caller, self.session_id))
+        return deployment().bodies(keys.session_pk(self.caller, self.session_id), self.generation)
 
     def value(self, held: str) -> Any:
+        """What `answers` or `result` holds."""
         return loads(self.bodies.get(held))
+
+    def blocks(self) -> list[Block]:
+        """The input, as JSON."""
+        if self.input:
+            bodies = deployment().bodies(keys.upload_pk(self.upload)) if self.upload else self.bodies
+            return list(loads(bodies.get(self.input)))
+        if not (item := deployment().table.get(keys.input_key(self.id, self.generation))):
+            raise MissingBody(f"The input of run {self.id} is gone.")
+        return list(loads(item["body"]))
 
     def view(self, *, for_operator: bool = False) -> dict[str, Any]:
         """The run as the API shows it."""
-        nothing, result = Metrics([], 0), self.value(self.result)
+        result = self.value(self.result)
         if result.get("error") and not for_operator:
             result["error"].pop("detail", None)
         own = ("id", "agent", "session_id", "caller", "prompt", "first_message", "status")
         return {
             **{name: getattr(self, name) for name in own},
             **{"stop_reason": None, "output": None, "interrupts": [], "error": None},
-            **{"usage": nothing.accumulated_usage, "metrics": nothing.get_summary()},
+            **RunState(self.id).report(),
             **result_within_a_reply(result),
-            "legs": json.loads(self.legs),
+            **{"waiting": self.waiting and json.loads(self.waiting), "legs": self.latest_legs},
             **{"trace_id": self.trace_id, "created_at": self.created_at, "ended_at": self.ended_at},
         }
 
 
 @dataclass(frozen=True)
 class Session:
-    """The service's part of a session's head item. The agent's journal is the other part."""
+    """A session's head: its queue of runs, and who may write to its log. A step does not touch it."""
 
     caller: str
     id: str
+    generation: str = ""
+    """Tells it from an earlier session with the same id."""
+    format: int = FORMAT
     version: int = 0
-    """0 if there is no such session. Every change but the lease holder's own writes is conditional on it."""
+    """0 if there is no such session. Every change but a renewal of the lease is conditional on it."""
     agent: str = ""
     title: str = ""
     created_at: str = ""
@@ -120,27 +164,36 @@ class Session:
     """Run ids, separated by spaces. Only the first may run."""
     interrupted: int = 0
     """Whether the first waits for an answer."""
+    wake_at: int = 0
+    """When the first goes on, if it waits for a time. Like `lease_until`, in milliseconds since 1970."""
     lease: str | None = None
-    """The holder's epoch and a random token."""
+    """The holder's leg and a random token."""
     lease_until: int = 0
-    """Milliseconds since 1970."""
     cancelling: int = 0
     deleting: int = 0
     count: int = 0
-    item: Item = field(default_factory=dict, repr=False)
+    """Of its messages, when its lease last changed hands."""
+    checkpoint: int = 0
+    """The entry of its log at which reading starts."""
+    body: str | None = field(default=None, repr=False)
+    """Only in format 1."""
 
     @classmethod
     def read(cls, caller: str, session_id: str) -> Self:
-        item = deployment().table.get((session_pk(caller, session_id), "head"))
+        item = deployment().table.get((keys.session_pk(caller, session_id), HEAD))
         return cls.of(item) if item else cls(caller, session_id)
 
     @classmethod
     def of(cls, item: Item) -> Self:
-        return cls(**_known(cls, item), item=item)
+        return cls(**_known(cls, item))
 
     @property
-    def pk(self) -> str:
-        return session_pk(self.caller, self.id)
+    def key(self) -> Key:
+        return keys.session_pk(self.caller, self.id), HEAD
+
+    @property
+    def bodies(self) -> Bodies:
+        return deployment().bodies(self.key[0], self.generation)
 
     @property
     def runs(self) -> list[str]:
@@ -150,9 +203,16 @@ class Session:
     def is_held(self) -> bool:
         return self.lease is not None and self.lease_until > time.time() * 1000
 
+    @property
+    def seconds_asleep(self) -> float:
+        """How much longer its first run waits for a time."""
+        return max(self.wake_at / 1000 - time.time(), 0)
+
     def view(self) -> dict[str, Any]:
-        own = {
-            name: getattr(self, name)
-            for name in ("id", "agent", "caller", "title", "created_at", "updated_at")
+        """The session as the API shows it."""
+        own = ("id", "agent", "caller", "title", "created_at", "updated_at")
+        return {
+            **{name: getattr(self, name) for name in own},
+            "message_count": self.count,
+            "open_runs": self.runs,
         }
-        return {**own, "message_count": self.count, "open_runs": self.runs}

@@ -9,7 +9,7 @@ from aws_lambda_powertools import Logger
 
 from sennit.errors import SessionError
 from sennit.redaction import redact_error
-from sennit.service.telemetry.metrics import Tally
+from sennit.service.telemetry.metrics import count
 from sennit.service.telemetry.output import own_lines, redact_output
 
 if "LAMBDA_TASK_ROOT" in os.environ:
@@ -30,6 +30,4 @@ def log_exception(message: str, error: BaseException) -> None:
     ):
         details["error"] = redact_error(str(error))[:1000]
     logger.error(message, extra=details)
-    tally = Tally()  # The handlers catch their errors, so Lambda's own count misses them.
-    tally.add("ErrorsLogged")
-    tally.flush()
+    count("ErrorsLogged")  # The handlers catch their errors, so Lambda's own count misses them.

@@ -28,3 +28,10 @@ class Tally:
                 line = json.dumps(self._metrics.serialize_metric_set(), separators=(",", ":"))
                 self._metrics.clear_metrics()
                 own_lines(sys.stdout).write(line + "\n")
+
+
+def count(name: str) -> None:
+    """Logs one occurrence at once."""
+    tally = Tally()
+    tally.add(name)
+    tally.flush()

@@ -1,6 +1,5 @@
 """The hooks that trace, log and count a run: run > agent > cycle > model and tools, nested agents beneath those."""
 
-import json
 import time
 from contextvars import ContextVar
 from typing import Any, Self
@@ -15,10 +14,10 @@ from sennit.hooks import (
     BeforeToolCallEvent,
     HookRegistry,
 )
-from sennit.service.store.records import Run
 from sennit.service.telemetry.logs import logger
 from sennit.service.telemetry.metrics import Tally
 from sennit.service.telemetry.tracing import OPEN, close, recorder
+from sennit.statuses import RunStatus
 from sennit.threads import inherited
 
 _AGENT_DEPTH: ContextVar[int] = inherited("sennit_agent_depth", 0)
@@ -27,19 +26,20 @@ _AGENT: ContextVar[Any] = ContextVar("sennit_traced_agent", default=None)
 
 
 class RunTelemetry:
-    def __init__(self, run: Run) -> None:
+    """The trace, log lines and metrics of one leg of a run, for the length of a block."""
+
+    def __init__(self, run_id: str, session_id: str, agent: str, leg: int, cause: str) -> None:
         self.tally = Tally()
-        self._run = run
+        self._names = {"run_id": run_id, "session_id": session_id, "agent": agent}
+        self._leg, self._cause = leg, cause
         self._begun: list[Any] = []
 
     def __enter__(self) -> Self:
-        run = self._run
-        logger.append_keys(run_id=run.id, session_id=run.session_id, agent=run.agent, epoch=run.epoch)
-        cause = json.loads(run.legs)[-1]["cause"]
-        logger.info("run started", cause=cause)
-        if cause in ("recovery", "handover"):
-            self.tally.add("Recoveries" if cause == "recovery" else "Handovers")
-        self._begin("run", run_id=run.id, session_id=run.session_id, agent=run.agent)
+        logger.append_keys(**self._names, epoch=self._leg)
+        logger.info("run started", cause=self._cause)
+        if self._cause in ("recovery", "handover"):
+            self.tally.add("Recoveries" if self._cause == "recovery" else "Handovers")
+        self._begin("run", **self._names)
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -49,18 +49,21 @@ class RunTelemetry:
         self.tally.flush()
         logger.clear_state()
 
-    def ended(self, run: Run, result: dict[str, Any]) -> None:
+    def paused(self, seconds: float) -> None:
+        logger.info("run waits" if seconds else "run handed on", seconds=round(seconds, 1))
+
+    def ended(self, status: RunStatus, result: dict[str, Any]) -> None:
         metrics = result.get("metrics", {})
         logger.info(
-            "run ended", status=run.status, stop_reason=result.get("stop_reason"), usage=result.get("usage")
+            "run ended", status=status, stop_reason=result.get("stop_reason"), usage=result.get("usage")
         )
-        if metrics and run.status != "interrupted":
+        if metrics and status is not RunStatus.INTERRUPTED:
             self.tally.add("RunSeconds", metrics["total_duration"])
         for trace in metrics.get("traces", ()):
             for child in trace["children"]:
                 if "first_token" in child and child["start_time"] >= self._begun[0].start_time - 0.001:
                     self.tally.add("FirstTokenSeconds", child["first_token"])
-        if run.status == "failed":
+        if status is RunStatus.FAILED:
             self._begun[0].add_fault_flag()
 
     def register_hooks(self, registry: HookRegistry, **kwargs: Any) -> None:
@@ -83,7 +86,7 @@ class RunTelemetry:
     def _before_model(self, event: BeforeModelCallEvent) -> None:
         if event.attempt == 1:
             _end_below(_AGENT_DEPTH.get())
-            self._begin(f"cycle {event.agent.journal.progress.cycle + 1}")
+            self._begin(f"cycle {event.cycle}")
         self._begin("model", model=event.agent.model.model_id, attempt=event.attempt)
 
     def _after_model(self, event: AfterModelCallEvent) -> None:

@@ -14,7 +14,7 @@ from unittest.mock import patch
 
 import pytest
 
-from sennit.service.runs.admission import run_id_for
+from sennit.service.store.keys import run_id_for
 from sennit_cli.local.process import Process
 from sennit_cli.standins.bedrock import Reply
 from sennit_cli.standins.validation import check_request

@@ -15,7 +15,7 @@ import pytest
 from sennit.agent.tool_batch import UNKNOWN
 
 READS = ("GetItem", "BatchGetItem", "Query", "Scan")
-TIMED = ("renewal", "events")
+TIMED = ("renewal", "events", "meter")
 """Timers make these writes, so only the first of each is sure to come."""
 
 
@@ -27,15 +27,16 @@ class Point(NamedTuple):
 
 
 def kind_of(request):
-    if request.operation != "TransactWriteItems":
+    if request.service != "dynamodb":
         return f"{request.operation} {request.params.get('QueueUrl', '').rpartition('-')[2]}".strip()
-    writes = [write for entry in request.params["TransactItems"] for write in entry.values()]
-    keys = {(write.get("Key") or write["Item"])["sk"]["S"].partition("#")[0] for write in writes}
-    if "#revision" in writes[0].get("UpdateExpression", ""):
-        return "journal"
-    if writes[0].get("UpdateExpression") == "SET #lease_until = :new_lease_until":
-        return "events" if "events" in keys else "renewal"
-    return "change"
+    if request.operation == "TransactWriteItems":
+        return "change"
+    if request.params.get("UpdateExpression") == "SET #lease_until = :new_lease_until":
+        return "renewal"
+    name = (
+        (request.params.get("Key") or request.params["Item"])["sk"]["S"].rpartition("/")[2].partition("#")[0]
+    )
+    return {"message": "journal", "events": "events", "slot": "meter"}.get(name, "change")
 
 
 def kill(request):
@@ -74,6 +75,8 @@ def reply_lost_for_good(request, proceed, attempt):
 def conflict(request, proceed, attempt):
     if attempt:
         return proceed()
+    if request.operation != "TransactWriteItems":
+        return request.error("TransactionConflictException")
     reasons = [{"Code": "TransactionConflict"}] + [{"Code": "None"}] * len(
         request.params["TransactItems"][1:]
     )
@@ -109,7 +112,7 @@ class Case:
             return reply
 
         # botocore's retries share an id. Ours, after a conflict, share their items.
-        call, items = request.headers["amz-sdk-invocation-id"], repr(request.params.get("TransactItems"))
+        call, items = request.headers["amz-sdk-invocation-id"], request.body
         resumed = self.resumed
         if function == "watch":  # It may get to the first announcement after the resume.
             resumed = b"Run Completed" in request.body or b"announced_1" in request.body

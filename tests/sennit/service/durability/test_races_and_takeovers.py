@@ -73,9 +73,9 @@ def freeze_at(served, customer, moment):
     frozen, thawed, late = [], threading.Event(), []
 
     def intercept(request, proceed):
-        if request.operation != "TransactWriteItems" or customer.session.encode() not in request.body:
+        if request.operation in ("GetItem", "Query") or customer.session.encode() not in request.body:
             return proceed()
-        if not frozen and b'started\\"' in request.body and b"#revision" in request.body:
+        if not frozen and b'started\\"' in request.body and request.operation == "PutItem":
             frozen.append(request.pid)
             os.kill(request.pid, signal.SIGSTOP)
             if moment == "before":
@@ -128,7 +128,7 @@ def test_a_holder_that_renews_is_not_displaced_by_one_who_saw_its_lease_expired(
         return int(customer.head()["lease_until"]) < time.time() * 1000
 
     def intercept(request, proceed):
-        if request.operation != "TransactWriteItems":
+        if request.operation not in ("TransactWriteItems", "UpdateItem"):
             return proceed()
         function = served.functions[request.pid]
         if function == "worker" and not holder:
@@ -178,7 +178,7 @@ def test_a_cut_off_tool_runs_again_with_the_same_key_only_if_it_is_idempotent(cu
     assert unsafe.effects() == ["crash"]
 
 
-def test_a_watch_whose_run_never_appears_is_dropped_after_two_minutes(served):
+def test_a_watch_whose_run_never_appears_is_dropped_once_no_function_can_still_commit_it(served):
     aws, url = served.stack.aws, served.stack.queue_urls["watch"]
     with aws.lock:
         queue = aws.backend("sqs").queues[url.rpartition("/")[2]]
@@ -187,6 +187,6 @@ def test_a_watch_whose_run_never_appears_is_dropped_after_two_minutes(served):
                 "sqs", "SendMessage", QueueUrl=url, MessageBody=json.dumps({"run": run_id, "stretch": 0})
             )
         old, young = queue._messages[-2:]
-        old.sent_timestamp = int((time.time() - 121) * 1000)
+        old.sent_timestamp = int((time.time() - 961) * 1000)
 
     served.until(lambda: old not in queue._messages and young.approximate_receive_count >= 2)

@@ -16,7 +16,7 @@ from sennit.service.runs.failures import in_words
 from sennit.service.runs.requests import ResumeRequest, RunRequest, split_path
 from sennit.service.store import listing
 from sennit.service.store.budget import seconds_until_reset
-from sennit.service.store.records import LIVE, Run, Session
+from sennit.service.store.records import Run, Session
 from sennit.session.session_manager import SESSION_ID
 
 router = APIGatewayRouter()
@@ -55,7 +55,7 @@ def resume_run(run_id: str, request: ResumeRequest, key: Key = None) -> Response
 )
 def cancel_run(run_id: str) -> Response[Any]:
     run = cancel(caller().visible_run(run_id).id)
-    return reply(caller().view(run), 202 if run.status in LIVE else 200)
+    return reply(caller().view(run), 202 if run.is_live else 200)
 
 
 @router.get(
@@ -72,7 +72,7 @@ def list_runs(
 ) -> Response[Any]:
     if session_id:
         return reply(
-            listing.runs_of(Session(caller().reading(owner), session_id), cursor, limit, caller().view)
+            listing.runs_of(Session.read(caller().reading(owner), session_id), cursor, limit, caller().view)
         )
     return reply(listing.runs(caller().reading(owner), cursor, limit, caller().view))
 
@@ -92,16 +92,15 @@ def _answer(run: Run, *, wait: bool) -> Response[Any]:
     patience = (
         min(_WAIT_SECONDS, router.lambda_context.get_remaining_time_in_millis() / 1000 - 3) if wait else 0
     )
-    while run.status in LIVE and (waited := time.monotonic() - began) < patience:
-        time.sleep(
-            min(max(0.05, waited / 15), patience - waited)
-        )  # So polling adds little, to short and long runs.
+    while run.is_live and not run.waiting and (waited := time.monotonic() - began) < patience:
+        # So polling adds little to short and long runs, and costs little too.
+        time.sleep(min(max(0.1, waited / 12), patience - waited))
         if (found := Run.read(run.id)) is None:
             raise not_found("run")
         run = found
 
     view = caller().view(run)
-    if run.status in LIVE:
+    if run.is_live:
         context = router.current_event.raw_event["requestContext"]
         base = split_path(context.get("path", ""))[0]
         return reply(view, 202, {"Location": f"{base}/v1/runs/{run.id}"})

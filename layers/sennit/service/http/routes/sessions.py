@@ -10,7 +10,7 @@ from sennit.service.http import outputs
 from sennit.service.http.replies import Cursor, Limit, Owner, SessionPath, caller, described, reply
 from sennit.service.problems import not_found
 from sennit.service.runs.deletion import delete_session
-from sennit.service.store import listing
+from sennit.service.store import listing, log
 from sennit.service.store.records import Session
 
 router = APIGatewayRouter()
@@ -33,7 +33,8 @@ def list_sessions(owner: Owner = None, cursor: Cursor = None, limit: Limit = 25)
     responses=described(http200=("The session.", outputs.Session)),
 )
 def get_session(session_id: SessionPath, owner: Owner = None) -> Response[Any]:
-    return reply(_existing(owner, session_id).view())
+    session = _existing(owner, session_id)
+    return reply(session.view() | {"message_count": log.message_count(session)})
 
 
 @router.get(

@@ -28,7 +28,7 @@ from sennit.service.runs.requests import (
 )
 from sennit.service.store.deployment import deployment
 from sennit.service.store.events import Position
-from sennit.service.store.records import LIVE, Run
+from sennit.service.store.records import Run
 
 _CLOSING_SECONDS = 1
 
@@ -85,8 +85,6 @@ def stream_run(event: dict[str, Any], caller: Caller) -> Opened:
     """Starts a run, in this function if its session is free."""
     after = _last_event_id(event)
     request = parse(RunRequest, read_json(event))
-    if request.background:
-        raise Problem(422, "background: a stream cannot answer at once. Send this to POST /v1/runs.")
     run, lease = admit(caller.id, request, idempotency_key(event), hold=True)
     return _reader(run, (0, 0) if lease else after), lease, None
 
@@ -104,7 +102,7 @@ _ROUTES: dict[StreamRoute, Callable[..., Opened]] = {
 
 def _reader(run: Run, after: Position) -> Reader:
     """An id from a leg that the run never had belongs to another run, so the reader starts at the beginning."""
-    is_foreign = after[0] > run.epoch + (run.status not in LIVE)
+    is_foreign = after[0] > run.leg + (not run.is_live)
     return Reader(run, (0, 0) if is_foreign else after)
 
 

@@ -1,12 +1,14 @@
 """AG-UI's events, from the SDK's events and from stored runs and messages."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from sennit.messages import Block, Event, Message, blocks_of, dumps, text_of
+from sennit.messages import Block, Message, blocks_of, dumps, text_of
 from sennit.service.runs.failures import in_words
 from sennit.service.store.deployment import deployment
+from sennit.service.store.events import StreamEvent
 from sennit.service.store.records import Run
+from sennit.statuses import RunStatus
 
 MEDIA_TYPES = {
     **{kind: f"image/{kind}" for kind in ("png", "jpeg", "gif", "webp")},
@@ -22,23 +24,32 @@ MEDIA_TYPES = {
 }
 
 
-def _ids(run: Run) -> dict[str, str]:
-    """Each stretch between interrupts is an AG-UI run of its own."""
-    return {"threadId": run.session_id, "runId": f"{run.id}.{run.stretch}" if run.stretch else run.id}
+def _run_id(run: Run) -> str:
+    """After each resume it is a new run for AG-UI."""
+    return f"{run.id}.{run.resumes}" if run.resumes else run.id
 
 
-def started(run: Run) -> Event:
-    return {"type": "RUN_STARTED", **_ids(run)}
+def started(run: Run, run_id: str | None = None) -> StreamEvent:
+    """The first event of each leg."""
+    return {"type": "RUN_STARTED", "threadId": run.session_id, "runId": run_id or _run_id(run)}
 
 
-def ended(run: Run) -> Event:
+def waiting(what_for: dict[str, str]) -> StreamEvent:
+    """Says why the stream is about to be quiet."""
+    return {"type": "CUSTOM", "name": "sennit.waiting", "value": what_for}
+
+
+def ended(run: Run) -> StreamEvent:
+    """The event of a run that has ended or is interrupted."""
     view = run.view(for_operator=run.caller in deployment().settings.auth.operators)
     if error := view["error"]:
         return {"type": "RUN_ERROR", "message": in_words(error), "code": error["type"]}
-    outcome: dict[str, Any] = {"type": "cancelled" if run.status == "cancelled" else "success"}
-    if run.status == "interrupted":
+    outcome: dict[str, Any] = {"type": "cancelled" if run.status is RunStatus.CANCELLED else "success"}
+    if run.status is RunStatus.INTERRUPTED:
         outcome = {"type": "interrupt", "interrupts": [_interrupt(**each) for each in view["interrupts"]]}
-    return {"type": "RUN_FINISHED", **_ids(run), "outcome": outcome, "result": view}
+    return StreamEvent(
+        type="RUN_FINISHED", threadId=run.session_id, runId=_run_id(run), outcome=outcome, result=view
+    )
 
 
 def _interrupt(id: str, name: str, reason: Any) -> dict[str, Any]:
@@ -53,7 +64,8 @@ def _interrupt(id: str, name: str, reason: Any) -> dict[str, Any]:
     return interrupt
 
 
-def whole_text(message_id: str, text: str) -> list[Event]:
+def whole_text(message_id: str, text: str) -> list[StreamEvent]:
+    """The events of a message that comes in one piece."""
     return [
         {"type": "TEXT_MESSAGE_START", "messageId": message_id, "role": "assistant"},
         {"type": "TEXT_MESSAGE_CONTENT", "messageId": message_id, "delta": text},
@@ -61,8 +73,8 @@ def whole_text(message_id: str, text: str) -> list[Event]:
     ]
 
 
-def snapshot(messages: list[Message], offset: int) -> Event:
-    """`messages` are JSON, and `offset` is the index of the first."""
+def snapshot(messages: list[Message], offset: int) -> StreamEvent:
+    """The event that replaces a client's history. `messages` are JSON, and `offset` is the index of the first."""
     converted = [
         each for index, message in enumerate(messages, offset) for each in _messages(f"m{index}", message)
     ]
@@ -84,14 +96,19 @@ def _messages(message_id: str, message: Message) -> Iterator[dict[str, Any]]:
         )
     elif results := blocks_of(message, "toolResult"):
         for position, result in enumerate(results):
-            body = {"role": "tool", "toolCallId": result["toolUseId"], "content": _content(result["content"])}
+            body = {
+                "role": "tool",
+                "toolCallId": result["toolUseId"],
+                "content": content_of(result["content"]),
+            }
             failed = {"error": text_of(result)} if result.get("status") == "error" else {}
             yield {"id": f"{message_id}.{position}", **body, **failed}
     else:
-        yield {"id": message_id, "role": "user", "content": _content(message["content"])}
+        yield {"id": message_id, "role": "user", "content": content_of(message["content"])}
 
 
-def _content(blocks: list[Block]) -> str | list[dict[str, Any]]:
+def content_of(blocks: list[Block]) -> str | list[dict[str, Any]]:
+    """Converse blocks as the content of an AG-UI message."""
     if all("text" in block for block in blocks):
         return "\n".join(block["text"] for block in blocks)
     parts: list[dict[str, Any]] = []
@@ -108,105 +125,3 @@ def _content(blocks: list[Block]) -> str | list[dict[str, Any]]:
                 }
             )
     return parts
-
-
-def _of_node(node: str | None, **metadata: str) -> Event:
-    """An event's `metadata`. Nodes run side by side, so the latest step does not say whose event it is."""
-    metadata |= {"node": node} if node else {}
-    return {"metadata": metadata} if metadata else {}
-
-
-class Translator:
-    def __init__(self, run: Run, emit: Callable[[Event], None], history: Callable[[], Event]) -> None:
-        self._prefix = f"{run.id[:12]}-{run.epoch}"
-        self._emit = emit
-        self._history = history
-        self._count = 0
-        self._open: tuple[str, str, str | None] | None = None
-        """The kind and id of the message that is streaming, and the node that writes it."""
-        self._reply: str | None = None
-        """The id of the assistant message that the model is writing."""
-        self._unfinished = False
-        """Whether something has streamed that is not part of a whole reply."""
-        self._said: list[str] = []
-        """The pieces of the latest text message."""
-
-    def feed(self, event: Event) -> None:
-        node = event.get("node")
-        if "data" in event:
-            self._stream("TEXT_MESSAGE", event["data"], node)
-        elif "reasoningText" in event:
-            self._stream("REASONING_MESSAGE", event["reasoningText"], node)
-        elif use := event.get("current_tool_use"):
-            self._call(use, node)
-        elif message := event.get("event", event).get("message"):
-            self._added(message, node)
-        elif "restart" in event:
-            self.retract()
-        elif "node_start" in event:
-            self._emit({"type": "STEP_STARTED", "stepName": event["node_start"]})
-        elif "node_stop" in event:
-            self._emit({"type": "STEP_FINISHED", "stepName": event["node_stop"]})
-
-    def retract(self) -> None:
-        """AG-UI cannot take text back, but a snapshot replaces all that the client has."""
-        self._close()
-        if self._unfinished:
-            self._emit(self._history())
-        self._reply, self._unfinished, self._said = None, False, []
-
-    def _new_id(self) -> str:
-        self._count += 1
-        return f"{self._prefix}-{self._count}"
-
-    def _stream(self, kind: str, delta: str, node: str | None) -> None:
-        if not self._open or self._open[0] != kind:
-            self._close()
-            message_id = self._new_id()
-            if kind == "TEXT_MESSAGE":
-                self._reply, self._said = message_id, []
-            else:
-                self._emit({"type": "REASONING_START", "messageId": message_id})
-            role = "assistant" if kind == "TEXT_MESSAGE" else "reasoning"
-            self._emit({"type": f"{kind}_START", "messageId": message_id, "role": role, **_of_node(node)})
-            self._open, self._unfinished = (kind, message_id, node), True
-        if kind == "TEXT_MESSAGE":
-            self._said.append(delta)
-        self._emit({"type": f"{kind}_CONTENT", "messageId": self._open[1], "delta": delta})
-
-    def _close(self) -> None:
-        if self._open:
-            kind, message_id, _ = self._open
-            self._emit({"type": f"{kind}_END", "messageId": message_id})
-            if kind == "REASONING_MESSAGE":
-                self._emit({"type": "REASONING_END", "messageId": message_id})
-        self._open = None
-
-    def _is_writer(self, node: str | None) -> bool:
-        return not self._open or node in (None, self._open[2])
-
-    def _call(self, use: dict[str, Any], node: str | None) -> None:
-        if self._is_writer(node):
-            self._close()
-        self._reply = self._reply or self._new_id()
-        call = {"toolCallId": use["toolUseId"]}
-        self._emit(
-            {"type": "TOOL_CALL_START", **call, "toolCallName": use["name"], "parentMessageId": self._reply}
-            | _of_node(node)
-        )
-        self._emit({"type": "TOOL_CALL_ARGS", **call, "delta": dumps(use["input"])})
-        self._emit({"type": "TOOL_CALL_END", **call})
-
-    def _added(self, message: Message, node: str | None) -> None:
-        if message["role"] == "assistant" and self._is_writer(node):
-            self._close()
-            self._reply, self._unfinished = None, False
-            if node is None:  # It is the transcript's, which may hold other text than was streamed.
-                self._unfinished = "".join(self._said) != text_of(message)
-                self.retract()
-        for result in blocks_of(message, "toolResult"):
-            body = {"toolCallId": result["toolUseId"], "content": _content(result["content"])}
-            status = _of_node(node, status=result.get("status", "success"))
-            self._emit(
-                {"type": "TOOL_CALL_RESULT", "messageId": self._new_id(), "role": "tool", **body, **status}
-            )

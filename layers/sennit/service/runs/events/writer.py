@@ -4,26 +4,31 @@ import threading
 from collections.abc import Callable
 from typing import Self
 
-from sennit.messages import Event
 from sennit.service.runs.lease import Lease, LeaseLost
-from sennit.service.store import events as store
+from sennit.service.store import events
+from sennit.service.store.deployment import deployment
+from sennit.service.store.events import Position, StreamEvent
 from sennit.service.telemetry.logs import log_exception
 from sennit.session.table import Write
 
-Listener = Callable[[store.Position, Event], None]
+Listener = Callable[[Position, StreamEvent], None]
 
-_BATCH_SECONDS = 0.25
+_BATCH_SECONDS = 0.5
 
 
 class EventWriter:
+    """The events of one leg. A batch touches no other item: each leg has its own keys, so none can be in the way."""
+
     def __init__(self, lease: Lease, listener: Listener | None) -> None:
         self._lease = lease
+        self._run = lease.run
         self._listener = listener
-        self._expires = store.expiry()  # One for the epoch, so that it expires whole or not at all.
-        self._events: list[Event] = []
+        self._expires = events.expiry()  # One for the leg, so that it expires whole or not at all.
+        self._events: list[StreamEvent] = []
         self._count = 0
-        self._sealed: list[tuple[int, list[Event]]] = []
+        self._sealed: list[tuple[int, list[StreamEvent]]] = []
         """A batch that failed is sent again unchanged: it may have landed, and have been read."""
+        self._rest: list[Write] | None = None
         self._lock = threading.Lock()
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._keep_writing, daemon=True)
@@ -36,33 +41,36 @@ class EventWriter:
         self._done.set()
         self._thread.join()
 
-    def emit(self, event: Event) -> None:
+    def emit(self, event: StreamEvent) -> None:
         with self._lock:
             self._count += 1
             self._events.append(event)
         if self._listener:
-            self._listener((self._lease.run.epoch, self._count), event)
+            self._listener((self._run.leg, self._count), event)
 
     def rest(self) -> list[Write]:
-        """What has not been stored yet, for the transaction that releases the lease."""
+        """What has not been stored yet, for the transaction that gives up the lease."""
+        if self._rest is None:
+            self._seal()
+            self._rest = [events.batch(self._run, *sealed, self._expires) for sealed in self._sealed]
+        return self._rest
+
+    def _seal(self) -> None:
         with self._lock:
             if self._events:
                 self._sealed.append((self._count - len(self._events) + 1, self._events))
                 self._events = []
-        return [store.batch(self._lease.run, first, events, self._expires) for first, events in self._sealed]
 
     def _keep_writing(self) -> None:
         while not self._done.wait(_BATCH_SECONDS):
             try:
+                if not self._sealed:
+                    self._seal()
                 if self._sealed:
-                    first, events = self._sealed[0]
-                    writes = [store.batch(self._lease.run, first, events, self._expires)]
-                else:
-                    writes = self.rest()
-                if writes:
-                    self._lease.write({}, writes)
+                    self._lease.prove()
+                    deployment().table.transact([events.batch(self._run, *self._sealed[0], self._expires)])
                     self._sealed.clear()
             except LeaseLost:  # The run has been told.
                 return
-            except Exception as error:  # They are sent again with the next batch.
+            except Exception as error:  # It is sent again in a moment.
                 log_exception("events not stored", error)

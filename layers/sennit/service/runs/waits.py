@@ -1,0 +1,56 @@
+"""The wait: a run stops, holds no function, and goes on at an answer or a time."""
+
+import math
+import os
+import random
+import time
+from itertools import takewhile
+
+from sennit.errors import ModelError, ModelThrottledError, SecretError, is_outage
+from sennit.interrupt import Wait
+from sennit.messages import dumps
+from sennit.service.store.deployment import deployment
+from sennit.service.store.records import Run, timestamp
+from sennit.service.store.transaction import Transaction
+
+FIRST_SECONDS = float(os.environ.get("SENNIT_WAIT_SECONDS", 5))
+"""The first wait of an outage. Each further one is twice as long, up to twelve times this."""
+
+
+def for_outage(error: BaseException, run: Run, worked_seconds: float) -> Wait | None:
+    """How long to sit an error out. None if it is no outage, or the run's time would be over first."""
+    if not is_outage(error):
+        return None
+    in_a_row = len(list(takewhile(lambda leg: leg["cause"] == "wake", reversed(run.latest_legs))))
+    seconds = FIRST_SECONDS * min(2**in_a_row, 12) * random.uniform(0.75, 1)
+    seconds = max(seconds, getattr(error, "retry_after", 0))
+    if worked_seconds + run.waited_seconds + seconds >= deployment().settings.limits.seconds_per_run:
+        return None
+    return Wait(seconds, _reason(error))
+
+
+def what_for(wait: Wait) -> dict[str, str]:
+    """A wait as callers see it."""
+    return {"reason": wait.reason or "", "until": timestamp(time.time() + wait.seconds)}
+
+
+def begin(transaction: Transaction, run: Run, wait: Wait) -> Run:
+    """Lets go of a run until its wait is over. Without any seconds, a fresh function takes it up at once."""
+    transaction.set_session(lease=None)
+    if not wait.seconds or transaction.session.cancelling:
+        return run
+    transaction.set_session(wake_at=int((time.time() + wait.seconds) * 1000))
+    waited = run.waited_seconds + math.ceil(wait.seconds)
+    return transaction.set_run(run, waiting=dumps(what_for(wait)), waited_seconds=waited)
+
+
+def _reason(error: BaseException) -> str:
+    if isinstance(error, ModelThrottledError):
+        return "The model is throttling requests."
+    if isinstance(error, ModelError):
+        return "The model is unavailable."
+    return (
+        "Secrets Manager is unavailable."
+        if isinstance(error, SecretError)
+        else "An AWS service is unavailable."
+    )
