@@ -11,6 +11,7 @@ from botocore.credentials import Credentials
 
 from rehearsal.emulator import REGION, Emulator
 from rehearsal.expect import eventually, expect
+from sennit.statuses import LIVE
 
 Json = dict[str, Any]
 
@@ -72,7 +73,7 @@ class Caller:
 
         def settled() -> Json | None:
             now = self.call("GET", f"/v1/runs/{run['id']}")
-            return None if now["status"] in ("queued", "running") else now
+            return None if now["status"] in LIVE else now
 
         return eventually(settled, f"run {run['id']} to end")
 

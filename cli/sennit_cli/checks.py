@@ -12,7 +12,8 @@ from typing import Any
 
 from dotenv import dotenv_values
 
-from sennit.client.account import NO_REGION, NoSuchStack, aws_client, default_session
+from sennit.client.account import NoSuchStack, aws_client
+from sennit.credentials import NO_REGION, default_session
 from sennit.errors import SennitError
 from sennit.models import BedrockModel
 from sennit.models.model import Request

@@ -19,7 +19,7 @@ from click.testing import CliRunner
 from werkzeug import Response
 
 from sennit.client import Client
-from sennit.service.runs.admission import run_id_for
+from sennit.service.store.keys import run_id_for
 from sennit_cli.local import StackRunning
 from sennit_cli.main import main
 from standins.google import GoogleStandIn
@@ -270,7 +270,7 @@ def test_a_failed_run_exits_with_1_and_is_still_printed(served):
         (["ask", "--model", "gpt", "Hi"], 2, "'gpt' is not a model"),
         (["ask", "--agent", "nobody", "Hi"], 1, "nobody"),
         (["ask", "--session", "../x", "Hi"], 1, "session_id"),
-        (["ask", "--agent", "hasty", "What is 6 * 7?"], 1, "`limits.turns` in sennit.toml"),
+        (["ask", "--agent", "hasty", "What is 6 * 7?"], 1, "`turns` in the agent's own limits"),
         (["ask", "--model", "bedrock", "Hi"], 1, "Ask without --model, or stop it"),
         (["schedules", "run", "other"], 1, "no schedule 'other'. The schedules: sums."),
         (["schedules", "run", "sums", "--stage", "dev", "--model", "bedrock"], 2, "not both"),

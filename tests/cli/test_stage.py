@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 from werkzeug import Response
 
-from sennit.service.runs.admission import run_id_for
+from sennit.service.store.keys import run_id_for
 from sennit_cli.local.aws import LocalAws
 from sennit_cli.main import main
 

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from sennit.errors import SennitError
+from sennit.statuses import LIVE
 from sennit_cli import listings
 from sennit_cli.commands.options import (
     caller_option,
@@ -64,7 +65,7 @@ def cancel(run_id: str, stage: str | None, as_json: bool) -> None:
 
     with target.api(stage, workers=False) as client:
         # If the run's process has died, a repeated cancel ends it. This stack has no worker to do that.
-        while (run := client.cancel(run_id))["status"] in ("queued", "running"):
+        while (run := client.cancel(run_id))["status"] in LIVE:
             time.sleep(0.5)
     listings.show_run(run, as_json=as_json)
     if run["status"] != "cancelled":

@@ -11,7 +11,7 @@ from requests import RequestException, Response
 from sennit.client import ApiError, Client
 from sennit.errors import SennitError
 from sennit.service.http import cors
-from sennit_cli.console.page import serve_page
+from sennit_cli.local.console_page import serve_page
 from sennit_cli.local.gateway import BODY_LIMIT
 from sennit_cli.local.loopback import Exchange, LoopbackServer, Reply, problem
 

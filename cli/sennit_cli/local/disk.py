@@ -10,6 +10,7 @@ from typing import Any
 
 from sennit.errors import SennitError
 from sennit.service import layout
+from sennit.statuses import LIVE
 from sennit_cli.local import disk_tool_tables, run_models
 from sennit_cli.local.aws import LocalAws
 from sennit_cli.local.aws_request import AwsRequest
@@ -97,13 +98,15 @@ class Disk:
 
     def _is_still_needed(self, watch: str) -> bool:
         """Whether to deliver a saved watch. Those that `sennit ask` leaves would set off triggers long after."""
-        key = [f"run#{json.loads(watch)['run']}"]
+        if "run" not in (message := json.loads(watch)):  # The news of a run that has been deleted.
+            return bool(message["news"]["channel"] == "notified")
+        key = [f"run#{message['run']}"]
         row = self._db.execute("SELECT item FROM items WHERE pk = ? AND sk = 'run'", key).fetchone()
         if row is None:
             return False
         run = decode(row[0])
         is_job = run["caller"]["S"].startswith(("schedule:", "trigger:"))  # Its notification may be owed.
-        return is_job or run["status"]["S"] in ("queued", "running")
+        return is_job or run["status"]["S"] in LIVE
 
     def save_items(self, changes: list[tuple[str, Any, Any]]) -> None:
         """Writes the changes of one DynamoDB call, all or none."""

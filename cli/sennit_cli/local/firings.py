@@ -10,7 +10,7 @@ from sennit.service.settings import Settings
 
 def fire(sqs: Any, work_queue_url: str, settings: Settings, name: str, time: datetime | None = None) -> str:
     """Fires a schedule, even a disabled one. Returns the id of the run, which exists once a worker has the message."""
-    from sennit.service.runs.admission import run_id_for
+    from sennit.service.store.keys import run_id_for
 
     names = [schedule.name for schedule in settings.schedules]
     if name not in names:

@@ -6,19 +6,17 @@ import sys
 import threading
 import time
 import uuid
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
 from queue import SimpleQueue
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from sennit.errors import SennitError
 from sennit_cli.local.error_reports import describe, headline
 from sennit_cli.local.loopback import Exchange, LoopbackServer, Reply
 from sennit_cli.local.process import Process
-
-if TYPE_CHECKING:
-    from sennit_cli.local.function import LocalFunction
 
 PAYLOAD_LIMIT = 6 * 1024 * 1024
 INIT_SECONDS = 120
@@ -49,10 +47,25 @@ class Invocation:
     """Gets a streamed reply as it is written."""
 
 
+class Pool(Protocol):
+    """What a process needs of the function that it belongs to."""
+
+    name: str
+    arn: str
+    folder: Path
+    environment: dict[str, str]
+    timeout_seconds: float
+    log: Callable[[str], None]
+    changed: threading.Condition
+
+    def take(self, instance: "Instance") -> Invocation | None: ...
+    def retire(self, instance: "Instance", failure: FunctionError) -> None: ...
+
+
 class Instance:
     """One process of a function. Its state changes only under the function's condition, `changed`."""
 
-    def __init__(self, function: "LocalFunction") -> None:
+    def __init__(self, function: Pool) -> None:
         self.started = False
         self.outdated = False
         """Its code has changed since it began, so it takes no more invocations."""

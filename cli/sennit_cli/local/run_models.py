@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from sennit.errors import SennitError
+from sennit.statuses import OPEN
 from sennit_cli.standins.wording import SAMPLE_MARK
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS run_models (pk TEXT PRIMARY KEY, model TEXT);"
-_UNFINISHED = ("queued", "running", "interrupted")
 
 
 class RunModels:
@@ -37,7 +37,7 @@ class RunModels:
         )
         for pk, model, item in rows:
             status = json.loads(item)["status"]["S"]
-            if status in _UNFINISHED and (model is None) != (self._model is None):
+            if status in OPEN and (model is None) != (self._model is None):
                 self._foreign[pk.removeprefix("run#")] = model
                 if status != "interrupted":
                     self.stalled.append(pk.removeprefix("run#"))
@@ -47,7 +47,7 @@ class RunModels:
         run_id, status = pk.removeprefix("run#"), item.get("status", {}).get("S")
         if is_new:
             database.execute("REPLACE INTO run_models VALUES (?, ?)", [pk, self._model])
-        if is_new or status not in _UNFINISHED:
+        if is_new or status not in OPEN:
             self._foreign.pop(run_id, None)
         elif status == "running" and (refusal := self.refusal(run_id)):
             raise SennitError(refusal)

@@ -14,10 +14,10 @@ from sennit.errors import SennitError
 from sennit.service import layout
 from sennit.service.settings import Settings, load_settings
 from sennit.session.table import Table
-from sennit_cli.console import page  # It imports this package too, so its names may not exist yet.
 from sennit_cli.local import gateway
 from sennit_cli.local.aws import REGION, LocalAws
 from sennit_cli.local.claim import claim
+from sennit_cli.local.console_page import serve_page
 from sennit_cli.local.disk import persist
 from sennit_cli.local.firings import fire
 from sennit_cli.local.function import LocalFunction
@@ -155,7 +155,7 @@ class LocalStack:
         return {"url": self.url, "aws_url": self.aws.url, "queue_urls": queue_urls}
 
     def _answer(self, request: Exchange) -> Reply:
-        if served := page.serve_page(request, offline=self.offline):
+        if served := serve_page(request, offline=self.offline):
             return served
         self._settled.wait()  # Another command may have found our URL already.
         if not self._serving:

@@ -23,6 +23,7 @@ from sennit.client.transport import (
 )
 from sennit.errors import SennitError
 from sennit.messages import Block, from_json, to_json
+from sennit.statuses import LIVE
 
 Prompt = str | Sequence[Block]
 IfBusy = Literal["queue", "reject"]
@@ -68,7 +69,8 @@ class Client:
         cls, name: str, *, region: str | None = None, boto_session: Any = None, **options: Any
     ) -> Self:
         """A client of a deployed stack, such as "sennit-prod". `options` are the constructor's."""
-        from sennit.client.account import Stack, default_session
+        from sennit.client.account import Stack
+        from sennit.credentials import default_session
 
         session = boto_session or default_session()
         stack = Stack(name, session, region)
@@ -142,7 +144,7 @@ class Client:
 
     def wait(self, run: Document) -> Document:
         """Waits until a run has ended or is interrupted, and returns it."""
-        while run["status"] in ("queued", "running"):
+        while run["status"] in LIVE:
             time.sleep(POLL_SECONDS)
             run = self.get_run(run["id"])
         return run

@@ -7,7 +7,7 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from requests import PreparedRequest
 
-from sennit.client.account import SIGN_IN, current_credentials, default_session
+from sennit.credentials import SIGN_IN, current_credentials, default_session
 from sennit.errors import SennitError
 
 _SIGNED = ("Content-Type", "Idempotency-Key", "Sennit-User")

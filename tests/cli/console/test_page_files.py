@@ -4,7 +4,7 @@ from http.client import HTTPConnection
 
 import pytest
 
-from sennit_cli.console.page import serve_page
+from sennit_cli.local.console_page import serve_page
 from sennit_cli.local.loopback import LoopbackServer, Reply
 
 

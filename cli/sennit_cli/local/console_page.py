@@ -8,7 +8,7 @@ from string import Template
 from sennit_cli.local.loopback import Exchange, Reply, problem
 from sennit_cli.timeline import rows_of
 
-STATIC = Path(__file__).with_name("static")
+STATIC = Path(__file__).parents[1] / "console" / "static"
 # Not `mimetypes`: on Windows that reads the registry, which may call a script plain text.
 TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 POLICY = (
