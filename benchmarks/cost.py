@@ -81,6 +81,9 @@ class Meter:
             elif request.service == "dynamodb" and request.operation in ("GetItem", "Query"):
                 found = json.loads(reply.body)
                 self.used["DynamoDB read units"] += read_units(found.get("Items", [found.get("Item", {})]))
+            elif request.operation == "BatchGetItem":
+                (found,) = json.loads(reply.body)["Responses"].values()
+                self.used["DynamoDB read units"] += sum(read_units([item]) for item in found)
             else:
                 names = {"sqs": "SQS requests", "events": "EventBridge events"}
                 self.used[names.get(request.service, f"{request.service} {request.operation}")] += 1

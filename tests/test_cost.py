@@ -1,4 +1,10 @@
+from unittest.mock import patch
+
+import pytest
+
+from benchmarks import growth
 from benchmarks.cost import read_units, write_units
+from sennit.service import layout
 
 
 def item(size, **fields):
@@ -18,3 +24,13 @@ def test_an_index_is_billed_only_when_its_entry_changes():
 
 def test_a_read_is_billed_by_four_kilobytes_of_all_its_items():
     assert [read_units([item(2048)] * count) for count in range(4)] == [1, 1, 1, 2]
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(400)
+def test_the_bill_grows_no_faster_than_the_run():
+    with patch.dict(layout.QUEUES, watch=layout.Queue(15, 2)), growth.local_stack() as stack:
+        rows = list(growth.rows(stack))
+
+    assert len(rows) == 11
+    assert [row for row in rows if not 0 < row.measured <= row.at_most] == []

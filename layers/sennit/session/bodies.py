@@ -9,12 +9,14 @@ import hashlib
 import logging
 import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from sennit import aws
 from sennit.session.table import Key, Table
 
-MAX_INLINE_BYTES = 100_000  # So that a transaction of 25 items stays below its 4 MB.
+MAX_INLINE_BYTES = 64_000
+"""A larger body costs several times less to write to S3. A smaller one is not worth a further call to read it."""
 HEAD = "head"
 _PART_CHARACTERS = 90_000  # At most four bytes each, in an item of 400 KB.
 
@@ -104,6 +106,13 @@ class Bodies:
             if aws.error_code(error) == "NoSuchKey":
                 raise MissingBody(f"The body {name} is not in bucket {self._bucket}.") from error
             raise
+
+    def get_all(self, held: list[str]) -> list[str]:
+        """`get` for each, side by side."""
+        if sum(each.startswith("@") for each in held) < 2:
+            return list(map(self.get, held))
+        with ThreadPoolExecutor(8) as pool:
+            return list(pool.map(self.get, held))
 
     def stored(self) -> tuple[list[str], list[str]]:
         """The sort keys and the objects' names of every generation, without the head."""

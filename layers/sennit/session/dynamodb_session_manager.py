@@ -42,7 +42,7 @@ class DynamoDBSessionManager(SessionManager):
             return []
         bodies = self._bodies()
         items = self._table.query(*bodies.entry_key(start), bodies.entry_key(stop - 1)[1])
-        return [bodies.get(item["body"]) for item in items]
+        return bodies.get_all([item["body"] for item in items])
 
     def write(self, head: Head, messages: list[str]) -> None:
         if head.revision == 1:

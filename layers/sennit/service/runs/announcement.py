@@ -7,7 +7,6 @@ from typing import Any, Literal, TypedDict
 from sennit import aws
 from sennit.messages import dumps
 from sennit.service.layout import EVENT_SOURCE, topic_name
-from sennit.service.store import keys
 from sennit.service.store.deployment import deployment
 from sennit.service.store.records import Run
 from sennit.service.telemetry.logs import log_exception
@@ -31,22 +30,22 @@ class News(TypedDict):
 
 
 def announce(item: Item, resumes: int, own_arn: str) -> None:
-    """Each channel is marked on the run, so that a retry of one, or a second watch, does not repeat the other."""
-    table = deployment().table
-    for news in _untold(item, resumes):
+    """Tells each channel and notes that, so that a retry of one, or a second watch, does not repeat the other."""
+    table, key = deployment().table, Run.of(item).pointer_key
+    if (
+        pointer := table.get(key)
+    ) is None:  # Its session has just been deleted, which has passed the news on.
+        return
+    for news in _untold(item | pointer, resumes):
         tell(news, own_arn)
-        mark = {f"{news['channel']}_{resumes}": 1}
-        with suppress(ConditionFailed):  # Its session has just been deleted.
-            same = table.update(
-                keys.run_key(item["id"]), mark, "#created_at = :made", made=item["created_at"]
-            )
-            table.transact([same])
+        with suppress(ConditionFailed):
+            table.transact([table.update(key, {f"{news['channel']}_{resumes}": 1}, "attribute_exists(#pk)")])
 
 
-def hand_to_watch(item: Item) -> None:
-    """For a run that is about to be deleted, which its own watch would then not find."""
+def hand_to_watch(item: Item, pointer: Item) -> None:
+    """Sends the news of a run that is about to be deleted, which its own watch would then not find."""
     for resumes in range(Run.of(item).resumes + 1):
-        for news in _untold(item, resumes):
+        for news in _untold(item | pointer, resumes):
             deployment().send("watch", {"news": news})
 
 

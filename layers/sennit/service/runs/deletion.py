@@ -15,7 +15,7 @@ from sennit.service.store.transaction import Transaction, until_committed
 from sennit.service.telemetry.logs import log_exception
 from sennit.session.bodies import MissingBody, generation_of
 from sennit.session.dynamodb_session_manager import SAME_GENERATION
-from sennit.session.table import ConditionFailed, Key
+from sennit.session.table import ConditionFailed, Item, Key
 
 
 def delete_session(caller: str, session_id: str) -> None:
@@ -37,7 +37,7 @@ def delete_session(caller: str, session_id: str) -> None:
     pk, first = session.bodies.key(keys.POINTERS)
     pointers = deployment().table.query(pk, first, f"{first}~")
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda pointer: _delete_run(pointer["run"], session.generation), pointers))
+        list(pool.map(lambda pointer: _delete_run(pointer, session.generation), pointers))
     _delete_contents(session)
     _remove(session.key, session.generation)
 
@@ -56,11 +56,12 @@ def remove_strays(run: Run) -> None:
         log_exception("strays not removed", error)
 
 
-def _delete_run(run_id: str, generation: str) -> None:
+def _delete_run(pointer: Item, generation: str) -> None:
+    run_id = pointer["run"]
     item = deployment().table.get(keys.run_key(run_id))
     if item and (run := Run.of(item)).generation == generation:
         with suppress(MissingBody):  # Another request is deleting it too, and has done this.
-            announcement.hand_to_watch(item)
+            announcement.hand_to_watch(item, pointer)
         if run.upload:
             deployment().bodies(keys.upload_pk(run.upload)).delete_all()
     _delete_beside(run_id, generation)

@@ -46,7 +46,7 @@ def read(session: Session) -> Stored:
         return Stored(upgrade, End(session.count, session.count), upgrade)
     items = list(_items(session, session.checkpoint))
     return Stored(
-        [session.bodies.get(item["body"]) for item in items], _end_at(items[-1]) if items else End()
+        session.bodies.get_all([item["body"] for item in items]), _end_at(items[-1]) if items else End()
     )
 
 
@@ -57,10 +57,8 @@ def state_of(run: Run, session: Session) -> RunState:
 
 def entries(session: Session, start: int = 0, stop: int = _LAST) -> list[str]:
     """Those from `start` up to `stop`."""
-    return (
-        [session.bodies.get(item["body"]) for item in _items(session, start, stop - 1)]
-        if start < stop
-        else []
+    return session.bodies.get_all(
+        [item["body"] for item in _items(session, start, stop - 1)] if start < stop else []
     )
 
 

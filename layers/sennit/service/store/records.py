@@ -116,6 +116,16 @@ class Run:
         """They are the session's, and are deleted with it."""
         return deployment().bodies(keys.session_pk(self.caller, self.session_id), self.generation)
 
+    @property
+    def listed_at(self) -> str:
+        """Its place in lists."""
+        return f"{self.created_at}_{self.id}"
+
+    @property
+    def pointer_key(self) -> Key:
+        """Of the small item by which its session finds it. That also notes what has been announced."""
+        return self.bodies.key(keys.POINTERS + self.listed_at)
+
     def value(self, held: str) -> Any:
         """What `answers` or `result` holds."""
         return loads(self.bodies.get(held))

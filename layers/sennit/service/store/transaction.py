@@ -97,12 +97,11 @@ class Transaction:
             known = before.item
             changes = {name: value for name, value in run.item.items() if value != known[name]}
             return [table.update(key, changes, "#version = :version", version=before.version)]
-        listed_at = f"{run.created_at}_{run.id}"
-        item = {**run.item, "format": FORMAT, "listed_at": listed_at, **keys.listed("runs", run.caller)}
+        item = {**run.item, "format": FORMAT, "listed_at": run.listed_at, **keys.listed("runs", run.caller)}
         return [
             table.put(key, item, "attribute_not_exists(#pk)"),
             # Deleting a session must find every run, and an index may lag.
-            table.put(run.bodies.key(keys.POINTERS + listed_at), {"run": run.id}),
+            table.put(run.pointer_key, {"run": run.id}),
         ]
 
 

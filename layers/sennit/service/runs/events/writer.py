@@ -14,6 +14,8 @@ from sennit.session.table import Write
 Listener = Callable[[Position, StreamEvent], None]
 
 _BATCH_SECONDS = 0.5
+_BATCH_SECONDS_WITH_A_LISTENER = 1
+"""Its caller has every event already, and the stored ones serve only one who reconnects."""
 
 
 class EventWriter:
@@ -62,7 +64,7 @@ class EventWriter:
                 self._events = []
 
     def _keep_writing(self) -> None:
-        while not self._done.wait(_BATCH_SECONDS):
+        while not self._done.wait(_BATCH_SECONDS_WITH_A_LISTENER if self._listener else _BATCH_SECONDS):
             try:
                 if not self._sealed:
                     self._seal()
