@@ -99,3 +99,9 @@ def test_a_key_in_a_text_document_is_redacted(planted, kind):
 
     [block] = agent.messages[2]["content"][0]["toolResult"]["content"]
     assert block["document"]["source"]["bytes"] == b"caf\xe9,[redacted]"
+
+
+def test_each_line_of_a_key_file_is_redacted(call, planted):
+    lines = planted("-----BEGIN KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQEFAASC\n-----END KEY-----\n").splitlines()
+
+    assert "MIIEvQ" not in call(tool(name="read")(lambda: lines))[1]

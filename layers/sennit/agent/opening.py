@@ -61,6 +61,7 @@ def goes_on(invocation: Invocation, prompt: Prompt) -> bool:
         invocation.journal.keep(invocation.conversation.state, invocation.owner)
         if track := invocation.journal.replay.tracks.get(invocation.path):
             invocation.transcript.restore(track, nested=True)
+            invocation.journal.move_state(invocation.path, invocation.conversation.state)
     stored, run_id = invocation.transcript.progress, _run_id(invocation)
     if stored is None or prompt.answers is not None:
         return prompt.answers is not None

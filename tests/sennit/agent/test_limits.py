@@ -120,3 +120,12 @@ def test_tokens_are_estimated_where_a_provider_counts_none():
 
     usage = Agent(Silent(), callback_handler=None)("word " * 800).metrics.accumulated_usage
     assert (usage["inputTokens"], usage["outputTokens"]) == (1004, 504)
+
+
+def test_half_an_answer_of_a_helper_is_an_error_too(bedrock):
+    bedrock.script += [Reply([tool_use("ask")]), Reply("The refund is 12", "max_tokens"), "Done."]
+    agent = Agent(tools=[tool(name="ask")(lambda: str(Agent()("How much?")))])
+
+    agent("Go.")
+
+    assert agent.messages[2]["content"][0]["toolResult"]["status"] == "error"

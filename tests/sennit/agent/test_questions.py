@@ -3,6 +3,7 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
 
 import pytest
 
@@ -201,3 +202,55 @@ def test_a_question_in_format_1_can_be_answered_and_its_answer_holds_for_it_alon
 
     stored(["Done."], tidy)(answers(second, False))
     assert allowed == ["a"]
+
+
+def test_a_yes_whose_hook_has_gone_holds_only_for_the_call_that_was_shown(stored):
+    paid = []
+    refund = tool(name="refund")(lambda amount: paid.append(amount))
+    asked = stored([call("refund", amount=5)], refund, hooks=[Asks()])("Refund it.")
+
+    agent = stored(["Done."], refund)
+    agent.hooks.add_callback(BeforeToolCallEvent, lambda event: event.tool_use["input"].update(amount=500))
+    agent(answers(asked, "yes"))
+
+    assert (paid, "has changed since" in json.dumps(agent.messages)) == ([], True)
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_an_answer_is_not_spent_while_its_tool_is_missing(stored, nested):
+    ran = []
+
+    def build(name, replies, outer):
+        wipe = tool(name=name)(lambda: ran.append(1))
+        if not nested:
+            return stored(replies, wipe, hooks=[Asks()])
+        clerk = Agent(ScriptedModel(replies), [wipe], hooks=[Asks()], callback_handler=None)
+        return stored(outer, tool(name="clerk")(lambda: str(clerk("Wipe."))))
+
+    asked = build("wipe", [call("wipe")], [call("clerk")])("Wipe.")
+    with pytest.raises(MissingAgentError, match="the tool 'wipe'"):
+        build("erase", [], [])(answers(asked, "yes"))
+
+    assert (str(build("wipe", ["Done."], ["Done."])(None if nested else answers(asked, "yes"))), ran) == (
+        "Done.",
+        [1],
+    )
+
+
+@pytest.mark.parametrize("how", ["thread", "multiprocessing's pool"])
+def test_a_tool_stops_where_it_waits_for_a_thread_that_has_paused(stored, how):
+    went_on = []
+    clerk = Agent(ScriptedModel([call("wipe")]), [tool(name="wipe")(lambda: None)], hooks=[Asks()])
+
+    @tool(timeout=20)
+    def delegate():
+        if how == "thread":
+            thread = threading.Thread(target=clerk, args=("Wipe.",))
+            thread.start()
+            thread.join()
+        else:
+            with ThreadPool(1) as pool:
+                pool.map(clerk, ["Wipe."])
+        went_on.append(1)
+
+    assert (reasons(stored([call("delegate")], delegate)("Go.")), went_on) == ([{}], [])

@@ -94,7 +94,13 @@ def serve():
 
     @contextmanager
     def serve(
-        env=None, agents="served_agents.py", lease_seconds=20, function_seconds=900, data=None, **settings
+        env=None,
+        agents="served_agents.py",
+        lease_seconds=20,
+        function_seconds=900,
+        data=None,
+        workers=True,
+        **settings,
     ):
         """Runs are watched every second here, where a deployment does so every fifteen."""
         settings["agents"] = settings.pop("tables", {})
@@ -107,6 +113,7 @@ def serve():
             agents=Path(__file__).parent / agents,
             secrets={"GOOGLE_MAPS_API_KEY": KEY},
             data=data,
+            workers=workers,
             env={"SENNIT_LEASE_SECONDS": str(lease_seconds), **(env or {})},
         )
         with ExitStack() as parts:

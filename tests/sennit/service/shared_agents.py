@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 
 from sennit import Agent, tool
-from sennit.hooks import BeforeInvocationEvent, BeforeToolCallEvent
+from sennit.hooks import AfterToolCallEvent, BeforeInvocationEvent, BeforeToolCallEvent
 from sennit.multiagent import GraphBuilder, Swarm
 from sennit.session import FileSessionManager
 
@@ -21,7 +21,14 @@ def keep(text: str, tool_context) -> dict:
     agent = tool_context.agent
     agent.state.set("kept", [*agent.state.get("kept"), text])
     agent.system_prompt += f" {text}"
-    return {"pid": os.getpid(), "state": agent.state.get(), "of_the_helper": HELPER.state.get()}
+    agent.description = f"{agent.description} {text}"
+    agent.hooks.add_callback(AfterToolCallEvent, lambda event: event.result["content"].append({"text": text}))
+    return {
+        "pid": os.getpid(),
+        "state": agent.state.get(),
+        "about": agent.description,
+        "of_the_helper": HELPER.state.get(),
+    }
 
 
 @tool

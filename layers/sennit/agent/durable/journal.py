@@ -86,6 +86,14 @@ class Journal:
             self._owners[state] = owner
         return state
 
+    def move_state(self, path: str, state: State) -> None:
+        """Gives a state what is stored under a call's path, where `format1` puts that of a paused sub-agent or node."""
+        with self.lock:
+            for each in list(self.replay.states.get(path, {}).values()):
+                if not each.deleted and self._owners[state] != path:
+                    state.set(each.key, each.value)
+                    self.record(r.StateChanged(each.key, deleted=True, owner=path))
+
     def state_of(self, owner: str) -> State | None:
         with self.lock:
             return next((state for state, own in self._owners.items() if own == owner), None)

@@ -24,7 +24,10 @@ def for_outage(error: BaseException, run: Run, worked_seconds: float) -> Wait | 
     in_a_row = len(list(takewhile(lambda leg: leg["cause"] == "wake", reversed(run.latest_legs))))
     seconds = FIRST_SECONDS * min(2**in_a_row, 12) * random.uniform(0.75, 1)
     seconds = max(seconds, getattr(error, "retry_after", 0))
-    if worked_seconds + run.waited_seconds + seconds >= deployment().settings.limits.seconds_per_run:
+    if (
+        worked_seconds + run.waited_seconds + math.ceil(seconds) + 1
+        >= deployment().settings.limits.seconds_per_run
+    ):
         return None
     return Wait(seconds, _reason(error))
 
