@@ -1,39 +1,119 @@
-"""The soak's three counters, on a good record and on doctored ones."""
+"""The checks of a trial and of the soak, on a good record and on doctored ones."""
 
 import pytest
 
-from benchmarks.soak import Job, audit
-
-JOBS = [Job(1, 0, "streamed"), Job(2, 0, "background")]
-RUNS = {job.number: {"status": "completed", "output": {"text": job.orders[0]}} for job in JOBS}
-CHARGES = [order for job in JOBS for order in job.orders]
+from benchmarks.trial.checks import CHECKS, faults_in
+from benchmarks.trial.record import Conversation, Job, Record
 
 
-def turn(job):
-    calls = [{"toolUse": {"toolUseId": order, "input": {"order": order}}} for order in job.orders]
+def messages_of(job):
+    effects = [effect for _, effect in job.calls("clerk")]
+    uses = [{"toolUseId": f"id-{job.number}-{n}", "input": effect} for n, effect in enumerate(effects)]
+    results = [{"toolUseId": use["toolUseId"], "content": use["input"]} for use in uses]
     return [
         {"role": "user", "content": [{"text": job.prompt}]},
-        {"role": "assistant", "content": calls},
-        {"role": "user", "content": [{"toolResult": {"toolUseId": order}} for order in job.orders]},
-        {"role": "assistant", "content": [{"text": job.orders[0]}]},
+        {"role": "assistant", "content": [{"toolUse": use} for use in uses]},
+        {"role": "user", "content": [{"toolResult": result} for result in results]},
+        {"role": "assistant", "content": [{"text": f"Done {job.mark}"}]},
     ]
 
 
-ONE, TWO = map(turn, JOBS)
+def run_of(job, status):
+    return {
+        "id": f"run-{job.number}",
+        "prompt": job.prompt,
+        "status": status,
+        "first_message": 4 * job.number,
+        "output": {"text": f"Done {job.mark}"},
+        "interrupts": [{"id": "approval"}] * (status == "interrupted"),
+        "usage": {"totalTokens": 10},
+        "legs": [{"cause": "start"}],
+        "error": None,
+    }
+
+
+@pytest.fixture
+def record():
+    """Two completed runs, a cancelled one, one that waits for an answer, and one behind that."""
+    statuses = ("completed", "completed", "cancelled", "interrupted", "queued")
+    jobs = [Job(0, n, "s0", charge_approved=n == 0, run_ids={f"run-{n}"}) for n in range(5)]
+    runs = [run_of(job, status) for job, status in zip(jobs, statuses, strict=True)]
+    session = {"message_count": 8, "open_runs": ["run-3", "run-4"]}
+    done = jobs[0].calls("clerk") + jobs[1].calls("clerk")[:2]
+    return Record(
+        jobs={job.mark: job for job in jobs},
+        cancelled={"run-2"},
+        endings=[dict(runs[0])],
+        heard={0: {"<c0j0>"}, 1: set()},
+        model_requests={frozenset({"<c0j0>", "<c0j1>"})},
+        effects=["approved:<c0j0>clerk-2-charge", *(effect for _, effect in done)],
+        conversations=[Conversation(session, runs, messages_of(jobs[0]) + messages_of(jobs[1]))],
+        usage={0: {"tokens": {"used": 50}, "runs": {"used": 1}}},
+    )
+
+
+def rearrange(record, *order):
+    messages = record.conversations[0].messages
+    messages[:] = [messages[index] for index in order]
+
+
+def blocks(record, index):
+    return record.conversations[0].messages[index]["content"]
+
+
+DOCTORED = {
+    "lost": {
+        "an accepted run is gone": lambda r: r.jobs["<c0j0>"].run_ids.add("another"),
+        "a run never ended": lambda r: r.runs[1].update(status="running"),
+        "a run is queued behind nothing": lambda r: r.runs[1].update(status="queued"),
+        "a run failed": lambda r: r.runs[1].update(status="failed"),
+        "nobody cancelled it": lambda r: r.cancelled.clear(),
+        "a run waits for no question": lambda r: r.runs[3].update(interrupts=[]),
+        "a caller was told another answer": lambda r: r.endings[0].update(output=None),
+        "its messages are not stored": lambda r: rearrange(r, 0, 1, 2, 3),
+        "its messages are stored twice": lambda r: rearrange(r, *range(8), 4, 5, 6, 7),
+        "its prompt is cut": lambda r: setattr(r.jobs["<c0j0>"], "prompt_bytes", 100),
+        "it begins elsewhere": lambda r: r.runs[1].update(first_message=3),
+        "a call has no result": lambda r: blocks(r, 2).pop(),
+        "a tool never ran": lambda r: r.effects.pop(),
+        "an approved tool never ran": lambda r: r.effects.remove("<c0j0>clerk-2-charge"),
+    },
+    "repeated": {
+        "a tool ran twice": lambda r: r.effects.append(r.effects[-1]),
+        "a request made two runs": lambda r: r.conversations[0].runs.append(r.runs[2] | {"id": "twin"}),
+    },
+    "unapproved": {
+        "a denied charge ran": lambda r: r.effects.append("<c0j1>clerk-2-charge"),
+        "a charge ran before its approval": lambda r: r.effects.reverse(),
+    },
+    "interleaved": {
+        "one run is inside another": lambda r: rearrange(r, 0, 1, 4, 5, 6, 7, 2, 3),
+        "calls are swapped": lambda r: rearrange(r, 0, 5, 6, 3, 4, 1, 2, 7),
+        "a run overtook another": lambda r: rearrange(r, 4, 5, 6, 7, 0, 1, 2, 3),
+        "a deleted run's text is back": lambda r: blocks(r, 7).append({"text": "<c0j9>"}),
+    },
+    "leaked": {
+        "to a caller": lambda r: r.heard[1].add("<c0j0>"),
+        "to the model": lambda r: r.model_requests.add(frozenset({"<c0j0>", "<c1j0>"})),
+    },
+    "miscounted": {
+        "messages": lambda r: r.conversations[0].session.update(message_count=9),
+        "open runs": lambda r: r.conversations[0].session["open_runs"].pop(),
+        "tokens": lambda r: r.usage[0]["tokens"].update(used=60),
+        "runs": lambda r: r.usage[0]["runs"].update(used=2),
+    },
+    "left_behind": {"an item": lambda r: r.remains.append("run#1 run")},
+    "misanswered": {"a request": lambda r: r.surprises.append("GET /v1/runs gave 404")},
+}
+
+
+def test_a_good_record_has_no_fault(record):
+    assert faults_in(record) == {name: [] for name in DOCTORED}
 
 
 @pytest.mark.parametrize(
-    ("runs", "messages", "charges", "counts"),
-    [
-        (RUNS, ONE + TWO, CHARGES, [0, 0, 0]),
-        (RUNS | {2: {"status": "never ended"}}, ONE + TWO, CHARGES, [1, 0, 0]),
-        (RUNS, ONE, CHARGES, [1, 0, 0]),
-        (RUNS, ONE + TWO + TWO, CHARGES, [1, 0, 0]),
-        (RUNS, ONE + TWO, CHARGES + CHARGES[:1], [0, 1, 0]),
-        (RUNS, ONE[:2] + TWO + ONE[2:], CHARGES, [2, 0, 2]),
-        (RUNS, [ONE[0], *TWO[1:3], ONE[3], TWO[0], *ONE[1:3], TWO[3]], CHARGES, [0, 0, 2]),
-    ],
-    ids=["good", "never ended", "not stored", "stored twice", "charged twice", "nested", "calls swapped"],
+    ("check", "fault"), [(check.__name__, fault) for check in CHECKS for fault in DOCTORED[check.__name__]]
 )
-def test_each_kind_of_fault_is_counted(runs, messages, charges, counts):
-    assert [len(found) for found in audit(JOBS, runs, {0: messages}, charges)] == counts
+def test_each_kind_of_fault_is_found(record, check, fault):
+    DOCTORED[check][fault](record)
+    assert faults_in(record)[check]

@@ -1,0 +1,67 @@
+"""The local stack of a trial, with its callers and all that operations act on."""
+
+import itertools
+import tempfile
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+from benchmarks.trial.caller import Caller, Session
+from benchmarks.trial.forks import forked_functions
+from benchmarks.trial.model import Model
+from benchmarks.trial.record import Job, Record
+from benchmarks.trial.wire import Wire
+from sennit.service import layout
+from sennit.service.settings import Settings
+from sennit_cli.local import LocalStack
+
+LEASE_SECONDS, WATCH_SECONDS, WAIT_SECONDS = 3, 1, 1
+HERE = Path(__file__).resolve().parent
+
+
+class World:
+    """What an operation is given. All callers use the same session ids, which must not bring them together."""
+
+    def __init__(self, stack: LocalStack, folder: Path, callers: int, sessions_each: int) -> None:
+        self.stack, self.folder = stack, folder
+        self.record, self.wire = Record(), Wire()
+        self.model = Model(self.record)
+        self.callers = [Caller(number, stack.url, self.record) for number in range(callers)]
+        self.sessions = [Session(caller, f"s{n}") for caller in self.callers for n in range(sessions_each)]
+        self.job_numbers = [itertools.count() for _ in self.callers]
+        self.asking: deque[tuple[Session, Job]] = deque()
+        """The jobs that may yet ask for an approval."""
+        self.deleted: set[str] = set()
+        """The ids and marks of the runs that have been deleted."""
+        stack.aws.intercept = self.wire
+        stack.bedrock.script.extend([self.model] * 1_000_000)
+
+    def note_approval(self, effect: str) -> None:
+        """In the tools' own file, which so has approvals and effects in their true order."""
+        with (self.folder / "effects").open("a") as effects:
+            effects.write(f"approved:{effect}\n")
+
+
+@contextmanager
+def new_world(callers: int, sessions_each: int) -> Iterator[World]:
+    """A fresh stack, whose lease, watch and first wait are shortened."""
+    limits = {"tokens_per_caller_per_day": 10**9}
+    with tempfile.TemporaryDirectory() as name, forked_functions():
+        folder = Path(name)
+        (folder / "effects").touch()
+        (folder / "release").write_text("0")
+        stack = LocalStack(
+            HERE.parents[1],
+            settings=Settings.model_validate({"require_approval": ["charge"], "limits": limits}),
+            agents=HERE / "agents.py",
+            secrets={},
+            env={
+                "TRIAL_FOLDER": name,
+                "SENNIT_LEASE_SECONDS": str(LEASE_SECONDS),
+                "SENNIT_WAIT_SECONDS": str(WAIT_SECONDS),
+            },
+        )
+        with patch.dict(layout.QUEUES, watch=layout.Queue(WATCH_SECONDS, WATCH_SECONDS)), stack:
+            yield World(stack, folder, callers, sessions_each)
