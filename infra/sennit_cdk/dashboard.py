@@ -31,7 +31,7 @@ class Dashboard(Construct):
             "Tokens": [own("InputTokens"), own("OutputTokens")],
             "Tool calls and errors": [own("ToolCalls"), own("ToolErrors")],
             "Throttles": [own("ModelThrottles"), *(f.metric_throttles(label=name) for name, f in functions)],
-            "Recoveries and hand-overs": [own("Recoveries"), own("Handovers")],
+            "Recoveries and handovers": [own("Recoveries"), own("Handovers")],
             "Service errors": [
                 own("ErrorsLogged"),
                 own("NotificationsFailed"),

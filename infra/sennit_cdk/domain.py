@@ -11,7 +11,7 @@ from sennit_cdk.bundle.command import BuildError
 
 def add_domain(rest: apigateway.RestApi, name: str, certificate: str) -> apigateway.DomainName:
     """Serves the API's stage at the root of the domain `name`."""
-    _check_region(rest, "certificate", certificate)
+    _check_place(rest, "certificate", certificate)
     return rest.add_domain_name(
         "Domain",
         domain_name=name,
@@ -24,14 +24,15 @@ def add_domain(rest: apigateway.RestApi, name: str, certificate: str) -> apigate
 
 def attach_web_acl(rest: apigateway.RestApi, web_acl: str) -> None:
     """Has AWS WAF inspect each request to the stage, by whichever name it comes."""
-    _check_region(rest, "web_acl", web_acl)
+    _check_place(rest, "web_acl", web_acl)
     stage = rest.deployment_stage
     waf.CfnWebACLAssociation(stage, "WebAcl", resource_arn=stage.stage_arn, web_acl_arn=web_acl)
 
 
-def _check_region(scope: Construct, key: str, arn: str) -> None:
-    ours, theirs = Stack.of(scope).region, arn.split(":")[3]
-    if not Token.is_unresolved(ours) and ours != theirs:
-        raise BuildError(
-            f"sennit.toml: api.{key}: it is in {theirs}, and must be in the stack's region, {ours}."
-        )
+def _check_place(scope: Construct, key: str, arn: str) -> None:
+    stack, (region, account) = Stack.of(scope), arn.split(":")[3:5]
+    for kind, ours, theirs in (("region", stack.region, region), ("account", stack.account, account)):
+        if not Token.is_unresolved(ours) and ours != theirs:
+            raise BuildError(
+                f"sennit.toml: api.{key}: it is in {theirs}, and must be in the stack's {kind}, {ours}."
+            )

@@ -138,3 +138,13 @@ def test_a_pin_is_the_newer_of_the_projects_and_the_tested_one(workshop, own, ex
     code = "from pathlib import Path; from sennit_cli.pins import LAYER, pins_for\n"
     done = workshop.run("-c", code + "print(pins_for(Path('pyproject.toml').read_text(), Path.cwd())[LAYER])")
     assert f"click=={expected or tested} " in done.stdout, done.stderr
+
+
+def test_a_handler_keeps_an_import_that_an_own_line_needs(project):
+    worker = project / "lambda_src/handlers/worker.py"
+    worker.write_text(worker.read_text() + "print(deployment().settings.name)\n")
+
+    text = migrated(project, "lambda_src/handlers/worker.py")
+
+    assert "from sennit.service.store.deployment import deployment\n" in text
+    assert "connect()" not in text

@@ -38,9 +38,13 @@ APP_WITHOUT_SETTINGS = {
 }
 HANDLERS = {
     r"^from sennit\.service\.(api|authorizer|stream|watch|worker) import": r"from sennit.service.functions.\1 import",
-    r"^from sennit\.service(\.deployment import deployment| import catalog)\n": "",
     r"^catalog\.describe\(\).*\n": "",
     r"^deployment\(\)\.connect\(\)\n\n?": "",
+    # An import goes too, unless a line of the user's own needs it.
+    r"^from sennit\.service\.deployment import deployment\n(?![\s\S]*\bdeployment\()": "",
+    r"^from sennit\.service import catalog\n(?![\s\S]*\bcatalog\.)": "",
+    r"^from sennit\.service\.deployment ": "from sennit.service.store.deployment ",
+    r"^from sennit\.service import catalog$": "from sennit.service.agents import catalog",
 }
 DEPENDENCIES = {
     r"^# Keep a URL after each.*\n# To upgrade, change both.*\n": "",
