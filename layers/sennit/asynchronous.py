@@ -33,6 +33,7 @@ _NESTED: ContextVar[set["asyncio.Task[Any]"]] = ContextVar("sennit_nested")
 
 
 async def iterate(stream: Callable[[], Generator[Event, None, None]]) -> AsyncIterator[Event]:
+    """An agent's events for `async for`. The agent itself works in a thread of its own."""
     caller = _Caller(asyncio.get_running_loop())
     if task := asyncio.current_task():
         _NESTED.get(set()).add(task)

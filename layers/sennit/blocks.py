@@ -24,6 +24,7 @@ def check_block(block: Any, kinds: tuple[str, ...]) -> None:
 
 
 def check_history(messages: Any) -> None:
+    """Raises ValueError unless these are Converse messages."""
     for index, message in enumerate(messages):
         match message:
             case {"role": "user" | "assistant", "content": list(content)} if all(

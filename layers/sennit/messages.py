@@ -5,15 +5,30 @@ import hashlib
 import json
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypedDict
 
 Block = dict[str, Any]
 Message = dict[str, Any]
-Event = dict[str, Any]
 
 MEDIA = ("image", "document", "video", "audio")
 MAX_NESTING = 64
 """Of a request's body, a tool's arguments and an interrupt's reason."""
+
+
+class Event(TypedDict, total=False):
+    """One piece of news from a call as it goes. It has one of these keys, and from a graph or swarm also `node`."""
+
+    data: str
+    reasoningText: str
+    current_tool_use: dict[str, Any]
+    message: Message
+    restart: str
+    notice: str
+    result: Any
+    node_start: str
+    node_stop: str
+    event: "Event"
+    node: str
 
 
 def text_of(message: Message) -> str:

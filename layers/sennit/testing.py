@@ -15,6 +15,8 @@ __all__ = ["ScriptedModel", "call"]
 
 @dataclass(frozen=True)
 class Call:
+    """A scripted request for a tool. Make one with `call`."""
+
     name: str
     arguments: str
 

@@ -59,7 +59,7 @@ def run_loop(
         if not asked and not wants_output:
             progress.stop_reason = reply.stop_reason
 
-        events = [*({"current_tool_use": use} for use in asked), invocation.add(reply.message)]
+        events = [*(Event(current_tool_use=use) for use in asked), invocation.add(reply.message)]
         if output and wants_output and progress.misses < OUTPUT_ATTEMPTS:
             reminder = f"Give your answer by calling {output.tool_name}."
             events.append(invocation.add({"role": "user", "content": [{"text": reminder}]}))

@@ -177,7 +177,7 @@ def _attempt(
                 details["first_token"] = round(now() - asked_at, 4)
             builder.add(chunk)
             if isinstance(chunk, Text | Reasoning) and chunk.text:
-                yield {"data" if isinstance(chunk, Text) else "reasoningText": chunk.text}
+                yield {"data": chunk.text} if isinstance(chunk, Text) else {"reasoningText": chunk.text}
         builder.estimate(request)
         reply = builder.finish(
             {use["toolUseId"] for sent in request.messages for use in blocks_of(sent, "toolUse")}

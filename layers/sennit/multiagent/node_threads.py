@@ -143,8 +143,10 @@ class NodeThreads:
                 speaks and news.keys() & {"data", "restart"}
             ):
                 yield {**news, "node": "/".join(filter(None, (node_id, news.get("node"))))}
-            elif mark := next((mark for mark in ("node_start", "node_stop") if mark in news), None):
-                yield {mark: f"{node_id}/{news[mark]}"}
+            elif "node_start" in news:
+                yield {"node_start": f"{node_id}/{news['node_start']}"}
+            elif "node_stop" in news:
+                yield {"node_stop": f"{node_id}/{news['node_stop']}"}
             else:
                 yield {"node": node_id, "event": news}
 

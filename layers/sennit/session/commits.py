@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Commit:
+    """One write, which names the write before it."""
+
     token: str
     parent: str
     revision: int
@@ -14,6 +16,8 @@ class Commit:
 
 @dataclass
 class Commits:
+    """All of a session's writes, and the line of them that counts."""
+
     by_token: dict[str, Commit] = field(default_factory=dict)
     withdrawn: set[str] = field(default_factory=set)
     """They stay stored, because another writer may already have built on one."""

@@ -19,6 +19,8 @@ _ROLES = {"user": "USER", "assistant": "ASSISTANT"}
 
 
 class MemoryEvents:
+    """Lists, reads, creates and deletes the events of one session in AgentCore Memory."""
+
     def __init__(self, client: Any, memory_id: str, actor_id: str, session_id: str) -> None:
         self._client = client
         self._place = {"memoryId": memory_id, "actorId": actor_id, "sessionId": session_id}

@@ -37,6 +37,8 @@ class _Stored:
 
 
 class SegmentedSessionManager(SessionManager):
+    """The base of the stores that keep a session as a folder of objects."""
+
     def __init__(self, session_id: str) -> None:
         super().__init__(session_id)
         # File systems fold case, forbid characters and reserve names. The digest keeps ids apart on all of them.

@@ -1,6 +1,6 @@
 import pytest
 
-from sennit.service.runs.requests import split_path
+from sennit.service.http.gateway import split_path
 
 
 @pytest.mark.parametrize("base", ["", "/dev", "/v1", "/api/v1"])

@@ -68,7 +68,8 @@ def test_a_throttled_model_is_sat_out_and_nothing_is_done_twice(api, notes, agen
     reply = api.post("/v1/runs", input="Charge me.", agent=agent)
 
     assert (reply.status_code, reply.json()["status"]) == (202, "running")
-    assert reply.json()["waiting"]["reason"] == "The model is throttling requests."
+    assert reply.json()["waiting"]["reason"].startswith("The model is throttling requests. Bedrock model")
+    assert "charge" in reply.json()["metrics"]["tool_usage"]
     run = api.settled(reply.json())
     assert (run["output"]["text"], run["waiting"], causes(run)) == (
         "Charged.",
@@ -76,6 +77,7 @@ def test_a_throttled_model_is_sat_out_and_nothing_is_done_twice(api, notes, agen
         ["start", "wake", "wake"],
     )
     assert notes.read_text().split() == ["charge"]
+    assert api.get("/v1/usage").json()["tokens"]["used"] == run["usage"]["totalTokens"]
 
 
 def test_a_stream_says_why_it_is_quiet(api):
@@ -85,7 +87,10 @@ def test_a_stream_says_why_it_is_quiet(api):
 
     events = [json.loads(line[6:]) for line in lines if line.startswith("data: ")]
     [waiting] = [event for event in events if event["type"] == "CUSTOM"]
-    assert (waiting["name"], waiting["value"]["reason"]) == ("sennit.waiting", "The model is unavailable.")
+    assert (waiting["name"], waiting["value"]["reason"][:25]) == (
+        "sennit.waiting",
+        "The model is unavailable.",
+    )
     assert events[-1]["result"]["output"]["text"] == "Here."
 
 

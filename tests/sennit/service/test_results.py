@@ -6,7 +6,8 @@ import tracemalloc
 import pytest
 
 from sennit.service.problems import Problem
-from sennit.service.runs.requests import RunRequest, parse, read_json
+from sennit.service.protocols.json_body import read_json
+from sennit.service.runs.requests import RunRequest, parse
 from sennit_cli.standins.bedrock import Reply, Stall, tool_use
 
 

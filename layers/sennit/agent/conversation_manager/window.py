@@ -51,6 +51,7 @@ class Window:
 
 
 def without_attachments(content: list[Block]) -> list[Block]:
+    """The blocks, with a note in place of each image, document, video or sound."""
     plain: list[Block] = []
     for block in content:
         if result := block.get("toolResult"):

@@ -56,11 +56,15 @@ class PromptHeld(NamedTuple):
 
 
 class Recalled(NamedTuple):
+    """The long-term memories that were fetched for the prompt."""
+
     memories: list[str] | None = None
     path: str = ""
 
 
 class Advanced(NamedTuple):
+    """The counts and the outcome of `Progress`."""
+
     cycle: int = 0
     misses: int = 0
     stop_reason: str | None = None
@@ -70,17 +74,23 @@ class Advanced(NamedTuple):
 
 
 class Asked(NamedTuple):
+    """The questions that the call has paused for."""
+
     interrupts: tuple[Interrupt, ...] = ()
     path: str = ""
 
 
 class CallChanged(NamedTuple):
+    """Where the tool call with this id stands. Without a `call`, it has not begun after all."""
+
     key: str = ""
     call: CallRecord | None = None
     path: str = ""
 
 
 class NodeChanged(NamedTuple):
+    """An execution of a node, by its index."""
+
     key: int = 0
     node: NodeRun | None = None
     path: str = ""
@@ -94,16 +104,22 @@ class LedgerOpened(NamedTuple):
 
 
 class SpanChanged(NamedTuple):
+    """A span, by its index."""
+
     key: int
     span: Span
 
 
 class Answered(NamedTuple):
+    """The answer to the interrupt with this id."""
+
     key: str
     response: Any = None
 
 
 class Worked(NamedTuple):
+    """The run's time."""
+
     seconds: float
     """So far, without waits."""
 
@@ -128,6 +144,8 @@ class Dropped(NamedTuple):
 
 
 class StateChanged(NamedTuple):
+    """One value of an agent's `state`."""
+
     key: str
     value: Any = None
     deleted: bool = False
@@ -152,6 +170,7 @@ def encode(record: Record) -> dict[str, Any]:
 
 
 def decode(stored: dict[str, Any]) -> Record:
+    """The reverse of `encode`."""
     record: Record = _reader(_KINDS[stored["kind"]])(stored)
     return record
 

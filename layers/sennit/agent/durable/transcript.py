@@ -80,6 +80,7 @@ class Transcript:
 
 
 def window_of(track: Track) -> Window:
+    """The window as a track last recorded it."""
     match track.latest.get((r.WindowMoved, None)):
         case r.WindowMoved(start, summary, cuts, blocked, unreadable, reasoning_from, bound_to):
             return Window(
@@ -89,6 +90,7 @@ def window_of(track: Track) -> Window:
 
 
 def progress_of(track: Track) -> Progress | None:
+    """The progress that a track's records add up to. None before its first prompt."""
     progress = Progress("", 0)
     for record in list(track.latest.values()):  # Another thread may be adding to it.
         match record:

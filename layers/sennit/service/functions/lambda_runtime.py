@@ -46,6 +46,7 @@ class Context:
 
 
 def main() -> None:
+    """Imports the handler, and serves one invocation after another."""
     api = HTTPConnection(os.environ["AWS_LAMBDA_RUNTIME_API"])
     sys.path.insert(0, os.environ["LAMBDA_TASK_ROOT"])
     try:

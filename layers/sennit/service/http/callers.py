@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from sennit.service.http.gateway import header_values
 from sennit.service.problems import Problem, not_found
-from sennit.service.runs.requests import header_values
 from sennit.service.settings.caller_ids import end_user
 from sennit.service.store.deployment import deployment
 from sennit.service.store.records import Run

@@ -10,9 +10,9 @@ from pydantic import BaseModel
 
 from sennit.messages import dumps
 from sennit.service.http.callers import Caller, caller_of
+from sennit.service.http.gateway import IDEMPOTENCY_KEY
 from sennit.service.http.outputs import ProblemDocument
 from sennit.service.problems import MEDIA_TYPE
-from sennit.service.runs.requests import IDEMPOTENCY_KEY
 from sennit.session.session_manager import SESSION_ID
 
 SessionPath = Annotated[str, Path(pattern=f"^{SESSION_ID}$")]

@@ -14,11 +14,13 @@ from sennit.messages import dumps
 from sennit.service.agents import catalog
 from sennit.service.http import cors, outputs, stream_schemas
 from sennit.service.http.callers import caller_of
+from sennit.service.http.gateway import check_query, header, split_path
 from sennit.service.http.replies import caller, described, reply
 from sennit.service.http.routes import runs, sessions
 from sennit.service.http.security import add_security
 from sennit.service.problems import Problem, as_problem, no_such_route
-from sennit.service.runs.requests import check_query, header, invalid, read_json, split_path
+from sennit.service.protocols.json_body import read_json
+from sennit.service.runs.requests import invalid
 from sennit.service.store import budget
 from sennit.service.store.deployment import deployment
 

@@ -66,7 +66,7 @@ def one_run(request: RunAgentInput, reader: Reader, frames: Iterator[Frame | Non
 
 
 def _ending_as_stored(reader: Reader, frames: Iterator[Frame | None]) -> Iterator[Frame | None]:
-    """A team's session keeps its prompt and answer alone, so its nodes' messages give way to those."""
+    """The session of a graph or swarm keeps only its prompt and answer, so its nodes' messages give way to those."""
     is_team = False
     for frame in frames:
         if frame:

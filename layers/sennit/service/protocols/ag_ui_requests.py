@@ -18,17 +18,23 @@ class _Open(BaseModel):
 
 
 class ThreadMessage(_Open):
+    """A message of the front end's history."""
+
     role: str
     content: Any = None
 
 
 class ResumeEntry(_Open):
+    """The answer to one interrupt."""
+
     interrupt_id: Annotated[str, Field(max_length=64)]
     status: Literal["resolved", "cancelled"]
     payload: Any = None
 
 
 class RunAgentInput(_Open):
+    """An AG-UI front end's request to start or resume a thread's run."""
+
     thread_id: SessionId = Field(description="The session.")
     run_id: str = Field(min_length=1, max_length=255, description="The idempotency key within the thread.")
     messages: list[ThreadMessage] = Field(fail_fast=True, description="Only the last user message is read.")
@@ -44,13 +50,13 @@ class RunAgentInput(_Open):
         return {e.interrupt_id: e.payload if e.status == "resolved" else None for e in self.resume or ()}
 
     def run_request(self, agent: str) -> RunRequest:
-        turns = [message for message in self.messages if message.role in ("user", "assistant", "tool")]
+        said = [message for message in self.messages if message.role in ("user", "assistant", "tool")]
         # A user message that has been answered would have its tools run a second time.
-        if not turns or turns[-1].role != "user":
+        if not said or said[-1].role != "user":
             raise Problem(
                 422, "messages: end with a user message, or send resume. Front-end tools are not supported."
             )
-        content = turns[-1].content
+        content = said[-1].content
         if isinstance(content, list):
             content = [_block(part) for part in content if part != {"type": "text", "text": ""}]
         return parse(RunRequest, {"input": content, "agent": agent, "session_id": self.thread_id})

@@ -19,8 +19,9 @@ from sennit.redaction import redact_value
 from sennit.service.agents import catalog
 from sennit.service.agents.environment import stage_environment
 from sennit.service.problems import Problem
+from sennit.service.protocols.json_body import read_json
 from sennit.service.runs.failures import raised
-from sennit.service.runs.requests import Body, ContentBlock, Text, parse, read_json
+from sennit.service.runs.requests import Body, ContentBlock, Text, parse
 from sennit.service.store.deployment import deployment
 from sennit.service.telemetry.logs import log_exception, logger
 from sennit.service.telemetry.output import redact_output
@@ -139,13 +140,13 @@ def _run(agent: str, session_id: str, prompt: list[Block], emit: Callable[[Event
     return {"result": redact_value(fields)}
 
 
-def _streamed(first: Event, rest: Iterator[Event | Exception]) -> Iterator[Event]:
+def _streamed(first: Event, rest: Iterator[Event | Exception]) -> Iterator[Event | dict[str, str]]:
     yield first
     for event in rest:
         yield _failure(event) if isinstance(event, Exception) else event
 
 
-def _failure(error: Exception) -> Event:
+def _failure(error: Exception) -> dict[str, str]:
     told = raised(error)["error"]
     if "detail" in told:  # There is no run that an operator could read it from.
         logger.error("agent failed", detail=told["detail"])

@@ -10,6 +10,7 @@ KEEP_ALIVE_SECONDS = 15
 
 
 def prelude(status: int, headers: dict[str, str]) -> bytes:
+    """The status and headers, which API Gateway reads from the start of a streamed reply."""
     return json.dumps(
         {"statusCode": status, "headers": {"Cache-Control": "no-store", **headers}}
     ).encode() + bytes(8)

@@ -21,6 +21,8 @@ MAX_DELAY_SECONDS = 900
 
 def settled_tokens(run: Run) -> int:
     """Those that the caller's budget already has: all up to the run's last interrupt."""
+    if run.settled_tokens is not None:
+        return run.settled_tokens
     usage = run.value(run.result).get("usage")
     return counted_tokens(usage) if usage else 0
 
@@ -38,7 +40,8 @@ def end(transaction: Transaction, run: Run, status: RunStatus, result: Result) -
     if run.slot is not None or tokens:
         transaction.writes.append(budget.settle(run, tokens))
     held, ended_at = run.bodies.put(dumps(result)), None if interrupted else now
-    return transaction.set_run(run, status=status, result=held, ended_at=ended_at, slot=None, waiting=None)
+    over = dict.fromkeys(("slot", "waiting", "settled_tokens"))
+    return transaction.set_run(run, status=status, result=held, ended_at=ended_at, **over)
 
 
 def take_over(transaction: Transaction, run: Run) -> RunState:

@@ -2,8 +2,6 @@
 
 import base64
 import binascii
-import json
-import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -18,85 +16,17 @@ from pydantic import (
     model_validator,
 )
 
-from sennit.messages import MAX_NESTING, Block, nested_deeper_than
+from sennit.messages import Block
 from sennit.service.problems import Problem
 from sennit.session.session_manager import SESSION_ID, SESSION_ID_RULE
 
-MAX_BODY_BYTES = 5_000_000
-MAX_VALUES = 200_000
-"""In a body. Each takes Python some twenty times the bytes that it takes in JSON."""
-IDEMPOTENCY_KEY = r"^[!-~]{1,255}$"
-
 _ERRORS_SHOWN = 10
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
 
 B = TypeVar("B", bound=BaseModel)
 
 
-def read_json(event: dict[str, Any]) -> dict[str, Any]:
-    body = event.get("body") or ""
-    data = base64.b64decode(body) if event.get("isBase64Encoded") else body.encode(errors="surrogatepass")
-    if len(data) > MAX_BODY_BYTES:
-        raise Problem(413, f"The body has {len(data):,} bytes. The limit is {MAX_BODY_BYTES:,}.")
-    if _separators(data) > MAX_VALUES and _separators(_STRING.sub(b"", data)) > MAX_VALUES:
-        raise Problem(422, f"The body has more than {MAX_VALUES:,} fields and items, which is the limit.")
-    too_deep = Problem(400, f"The body is nested deeper than {MAX_NESTING} levels.")
-    try:
-        value = json.loads(data)
-        if nested_deeper_than(value, MAX_NESTING):
-            raise too_deep
-        json.dumps(
-            value, ensure_ascii=False, allow_nan=False
-        ).encode()  # Refuses NaN and half a surrogate pair.
-    except RecursionError:
-        raise too_deep from None
-    except ValueError as error:
-        raise Problem(400, f"The body is not valid JSON in UTF-8: {error}.") from None
-    if not isinstance(value, dict):
-        raise Problem(400, "The body must be a JSON object.")
-    return value
-
-
-def _separators(data: bytes) -> int:
-    return sum(map(data.count, (b",", b"[", b"{")))
-
-
-def check_query(event: dict[str, Any], known: list[str]) -> None:
-    """A parameter that is ignored would pass for a filter that has been applied."""
-    for name in event.get("queryStringParameters") or ():
-        if name not in known:
-            raise Problem(
-                422, f"{name[:64]}: unknown parameter. This route takes {', '.join(known) or 'none'}."
-            )
-
-
-def split_path(path: str) -> tuple[str, str]:
-    """The stage or a custom domain's base path, which may itself be `v1`, and the route."""
-    found = re.search(r"/v1/(?!v1/)", path)
-    start = found.start() if found else 0
-    return path[:start], path[start:]
-
-
-def header(event: dict[str, Any], name: str) -> str | None:
-    return next(
-        (value for key, value in (event.get("headers") or {}).items() if key.lower() == name.lower()), None
-    )
-
-
-def header_values(event: dict[str, Any], name: str) -> list[str]:
-    """`headers` keeps only the last value of one that is repeated."""
-    sent = event.get("multiValueHeaders") or {key: [v] for key, v in (event.get("headers") or {}).items()}
-    return [value or "" for key, values in sent.items() if key.lower() == name.lower() for value in values]
-
-
-def idempotency_key(event: dict[str, Any]) -> str | None:
-    key = header(event, "Idempotency-Key")
-    if key is not None and not re.fullmatch(IDEMPOTENCY_KEY, key):
-        raise Problem(422, "Idempotency-Key: use 1 to 255 visible ASCII characters.")
-    return key
-
-
 def parse(model: type[B], value: dict[str, Any]) -> B:
+    """A body as its model. It raises a 422 that names what is wrong."""
     try:
         return model.model_validate(value)
     except ValidationError as error:
@@ -138,6 +68,8 @@ SessionId = Annotated[str, Field(pattern=f"^{SESSION_ID}$")]
 
 
 class Body(BaseModel):
+    """The base of what callers send. It refuses unknown fields, and converts no types."""
+
     model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
 
     @model_validator(mode="before")
@@ -157,17 +89,23 @@ class Source(Body):
 
 
 class Image(Body):
+    """An image in a prompt."""
+
     format: Literal["png", "jpeg", "gif", "webp"]
     source: Source
 
 
 class Document(Body):
+    """A document in a prompt."""
+
     format: Literal["pdf", "csv", "doc", "docx", "xls", "xlsx", "html", "txt", "md"]
     name: Annotated[str, Field(min_length=1, max_length=200)]
     source: Source
 
 
 class ContentBlock(Body):
+    """One part of a prompt: text, an image or a document."""
+
     text: Text | None = None
     image: Image | None = None
     document: Document | None = None
@@ -180,6 +118,8 @@ class ContentBlock(Body):
 
 
 class RunRequest(Body):
+    """A request to start a run."""
+
     input: Annotated[
         Annotated[Text, Tag("as text")]
         | Annotated[
@@ -201,11 +141,15 @@ class RunRequest(Body):
 
 
 class Answer(Body):
+    """The answer to one interrupt."""
+
     interrupt_id: Annotated[str, Field(max_length=64)]
     response: Any
 
 
 class ResumeRequest(Body):
+    """A request to answer a run's interrupts."""
+
     responses: Annotated[list[Answer], Field(min_length=1, max_length=1000, fail_fast=True)]
     background: bool = Field(False, description="Answer 202 at once.")
 

@@ -111,7 +111,8 @@ class _Leg:
         self.log.close_with(transaction)
         transaction.writes += self.events.rest()
         if isinstance(outcome, Wait):
-            return waits.begin(transaction, self._run, outcome)
+            so_far = self._state().report() if self._state and self.log.is_read else None
+            return waits.begin(transaction, self._run, outcome, so_far)
         status, result, first_message = outcome
         if status is RunStatus.INTERRUPTED and transaction.session.cancelling:
             status, result = RunStatus.CANCELLED, result | {"stop_reason": "cancelled", "interrupts": []}

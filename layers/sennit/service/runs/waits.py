@@ -9,6 +9,8 @@ from itertools import takewhile
 from sennit.errors import ModelError, ModelThrottledError, SecretError, is_outage
 from sennit.interrupt import Wait
 from sennit.messages import dumps
+from sennit.redaction import redact_error
+from sennit.service.runs.ending import Result, settled_tokens
 from sennit.service.store.deployment import deployment
 from sennit.service.store.records import Run, timestamp
 from sennit.service.store.transaction import Transaction
@@ -37,21 +39,25 @@ def what_for(wait: Wait) -> dict[str, str]:
     return {"reason": wait.reason or "", "until": timestamp(time.time() + wait.seconds)}
 
 
-def begin(transaction: Transaction, run: Run, wait: Wait) -> Run:
+def begin(transaction: Transaction, run: Run, wait: Wait, so_far: Result | None) -> Run:
     """Lets go of a run until its wait is over. Without any seconds, a fresh function takes it up at once."""
     transaction.set_session(lease=None)
     if not wait.seconds or transaction.session.cancelling:
         return run
     transaction.set_session(wake_at=int((time.time() + wait.seconds) * 1000))
+    if so_far:  # So that whoever looks at it meanwhile sees what it has done.
+        run = transaction.set_run(
+            run, settled_tokens=settled_tokens(run), result=run.bodies.put(dumps(so_far))
+        )
     waited = run.waited_seconds + math.ceil(wait.seconds)
     return transaction.set_run(run, waiting=dumps(what_for(wait)), waited_seconds=waited)
 
 
 def _reason(error: BaseException) -> str:
-    if isinstance(error, ModelThrottledError):
-        return "The model is throttling requests."
+    """A model's error is quoted, as it would be if the run failed: it may show that an address is wrong."""
     if isinstance(error, ModelError):
-        return "The model is unavailable."
+        state = "throttling requests" if isinstance(error, ModelThrottledError) else "unavailable"
+        return f"The model is {state}. {redact_error(str(error))[:400]}"
     return (
         "Secrets Manager is unavailable."
         if isinstance(error, SecretError)

@@ -5,7 +5,7 @@ import time
 from sennit.service.store.deployment import deployment
 
 PROMPT_SECONDS = 120
-"""For this long after it was sent, a watch looks for its commit at every turn. After that, less often."""
+"""For this long after it was sent, a watch looks for its commit each time. After that, less often."""
 PATIENCE_SECONDS = 960
 """After this long, the function that sent a watch has timed out, and cannot commit any more."""
 

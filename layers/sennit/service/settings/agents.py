@@ -36,6 +36,8 @@ def _schema(given: Any) -> Any:
 
 
 class McpServer(Table):
+    """An MCP server whose tools an agent in sennit.toml has."""
+
     url: Annotated[str, AfterValidator(_server_url)]
     secret: Variable | None = None
     """The name of the secret that holds its bearer token."""
@@ -43,12 +45,16 @@ class McpServer(Table):
 
 
 class AgentLimits(Table):
+    """An agent's own limits, which can only lower the stage's."""
+
     turns: Count | None = None
     tokens_per_run: Count | None = None
     seconds_per_run: Count | None = None
 
 
 class AgentTable(Table):
+    """An `[agents.NAME]` table: an agent without code."""
+
     system_prompt: str | None = None
     description: str | None = None
     model: ModelName | None = None
@@ -71,6 +77,7 @@ class AgentTable(Table):
 
 
 def check_no_circle(tables: dict[str, AgentTable]) -> dict[str, AgentTable]:
+    """Raises ValueError if agents have each other as tools."""
     try:
         TopologicalSorter({name: table.agents for name, table in tables.items()}).prepare()
     except CycleError as error:

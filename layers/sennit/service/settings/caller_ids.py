@@ -10,10 +10,12 @@ ESCAPED_NAME = r"(?:[A-Za-z0-9_.~@|:+=-]|%[0-9A-F]{2})+"
 
 
 def token_caller(issuer: str, subject: str) -> str:
+    """The id of whoever a bearer token was issued to."""
     return f"jwt:{issuer}#{_escaped(subject)}"
 
 
 def end_user(backend: str, name: str) -> str:
+    """The id of a user for whom a trusted back end calls."""
     return f"{backend}#{_escaped(name)}"
 
 

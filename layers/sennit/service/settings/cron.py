@@ -10,6 +10,8 @@ _DAY, _WEEKDAY = "([1-9]|[12][0-9]|3[01])", f"([1-7]|{'|'.join(_DAYS)})"
 
 
 class CronField(NamedTuple):
+    """One of the six fields of a cron expression, and what it allows."""
+
     name: str
     low: int
     high: int
@@ -47,6 +49,7 @@ CRON_FIELDS = (
 
 
 def check_cron(cron: str) -> str:
+    """The expression in upper case. Raises ValueError if EventBridge Scheduler would refuse it."""
     fields = cron.upper().split()
     if len(fields) != len(CRON_FIELDS) or "(" in cron:
         what = "is Unix cron, with five fields" if len(fields) == 5 else "is not allowed"
@@ -64,17 +67,20 @@ def check_cron(cron: str) -> str:
 
 
 def check_rate(rate: str) -> str:
+    """The rate as it is. Raises ValueError if it is none."""
     interval(rate)
     return rate
 
 
 def interval(rate: str) -> timedelta:
+    """The time between two firings at a rate such as `15 minutes`."""
     if not (found := re.fullmatch(r"([1-9][0-9]{0,5}) (minute|hour|day)s?", rate)):
         raise ValueError(f'{rate!r} is not allowed; use whole minutes, hours or days, as in "15 minutes"')
     return timedelta(**{f"{found[2]}s": int(found[1])})
 
 
 def check_timezone(name: str) -> str:
+    """The name as it is. Raises ValueError unless it is an IANA time zone."""
     if name != "UTC":
         from zoneinfo import ZoneInfo
 

@@ -66,6 +66,8 @@ def _is_test(member: Any) -> bool:
 
 
 class Job(Table):
+    """What schedules and triggers have in common: a prompt for an agent, and who hears the answer."""
+
     name: Name
     prompt: Annotated[str, AfterValidator(_not_blank)]
     agent: str | None = None
@@ -80,6 +82,8 @@ class Job(Table):
 
 
 class Schedule(Job):
+    """A `[[schedules]]` table: a job that fires on a timetable."""
+
     cron: Annotated[str, AfterValidator(check_cron)] | None = None
     rate: Annotated[str, AfterValidator(check_rate)] | None = None
     timezone: Annotated[str, AfterValidator(check_timezone)] = "UTC"
@@ -94,5 +98,7 @@ class Schedule(Job):
 
 
 class Trigger(Job):
+    """A `[[triggers]]` table: a job that fires for EventBridge events."""
+
     pattern: Annotated[dict[str, Any], AfterValidator(_pattern)]
     bus: Annotated[str, matching(_BUS, "an event bus's name or ARN")] = "default"

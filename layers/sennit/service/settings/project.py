@@ -46,6 +46,8 @@ class SettingsError(SennitError):
 
 
 class Limits(Table):
+    """The `[limits]` table: what one run, one caller and one session may use."""
+
     turns: Count = 50
     tokens_per_run: Count = 1_000_000
     seconds_per_run: Count = 3600
@@ -60,6 +62,8 @@ class Limits(Table):
 
 
 class Settings(Table):
+    """All settings of one stage."""
+
     stage: Stage = DEFAULT_STAGE
     name: Name = "sennit"
     model: ModelName = "bedrock:global.anthropic.claude-sonnet-4-6"

@@ -10,10 +10,14 @@ from sennit.service.settings.caller_ids import ESCAPED_NAME
 
 
 class Table(BaseModel):
+    """The base of every table in sennit.toml. It refuses unknown keys."""
+
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
 
 
 def matching(pattern: str, allowed: str) -> AfterValidator:
+    """A check that a setting fits a pattern, with words for what is allowed."""
+
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value):
             raise ValueError(f"{value!r} is not allowed; use {allowed}")

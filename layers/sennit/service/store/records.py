@@ -82,6 +82,8 @@ class Run:
     waiting: str | None = None
     """JSON: the `reason` for which it has stopped, and `until` when."""
     waited_seconds: int = 0
+    settled_tokens: int | None = None
+    """Those that the caller's budget already has, once `result` shows more than that."""
     resumed_by: str = ""
     """A digest of the latest request that resumed it."""
     answers: str = "{}"

@@ -17,12 +17,14 @@ OPEN: ContextVar[tuple[Any, ...]] = inherited("sennit_subsegments", ())
 
 
 def trace_id() -> str | None:
+    """Of the X-Ray trace that this invocation belongs to."""
     found = re.search(r"Root=([^;]+)", os.environ.get("_X_AMZN_TRACE_ID", ""))
     return found[1] if found else None
 
 
 @cache
 def recorder() -> Any:
+    """X-Ray's recorder, made to follow a run across threads and to redact what it sends."""
     from aws_lambda_powertools import Tracer
     from aws_xray_sdk.core.emitters.udp_emitter import UDPEmitter
     from aws_xray_sdk.core.lambda_launcher import LambdaContext
@@ -53,6 +55,7 @@ def recorder() -> Any:
 
 
 def close(subsegment: Any) -> None:
+    """Ends a subsegment and sends it, unless that has been done."""
     if subsegment.in_progress:
         subsegment.close()
         if subsegment.sampled:

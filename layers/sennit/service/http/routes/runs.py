@@ -8,12 +8,13 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from aws_lambda_powertools.event_handler.router import APIGatewayRouter
 
 from sennit.service.http import outputs
+from sennit.service.http.gateway import split_path
 from sennit.service.http.replies import Cursor, Key, Limit, Owner, caller, described, reply
 from sennit.service.problems import Problem, not_found
 from sennit.service.runs.admission import admit
 from sennit.service.runs.control import cancel, resume
 from sennit.service.runs.failures import in_words
-from sennit.service.runs.requests import ResumeRequest, RunRequest, split_path
+from sennit.service.runs.requests import ResumeRequest, RunRequest
 from sennit.service.store import listing
 from sennit.service.store.budget import seconds_until_reset
 from sennit.service.store.records import Run, Session
@@ -31,6 +32,7 @@ _ANSWERS = described(
 
 @router.post("/v1/runs", summary="Start a run", operation_id="start_run", responses=_ANSWERS)
 def start_run(request: RunRequest, key: Key = None) -> Response[Any]:
+    """Starts a run, and waits up to 25 seconds for it unless it is in the background."""
     return _answer(admit(caller().id, request, key)[0], wait=not request.background)
 
 
@@ -41,6 +43,7 @@ def start_run(request: RunRequest, key: Key = None) -> Response[Any]:
     responses=_ANSWERS,
 )
 def resume_run(run_id: str, request: ResumeRequest, key: Key = None) -> Response[Any]:
+    """Answers some or all of a run's interrupts, and waits as starting a run does."""
     caller().acting_for(caller().visible_run(run_id).caller)
     return _answer(resume(run_id, request.answers(), key)[0], wait=not request.background)
 
@@ -54,6 +57,7 @@ def resume_run(run_id: str, request: ResumeRequest, key: Key = None) -> Response
     ),
 )
 def cancel_run(run_id: str) -> Response[Any]:
+    """Stops a run. No further tool starts, but one that is running may finish."""
     run = cancel(caller().visible_run(run_id).id)
     return reply(caller().view(run), 202 if run.is_live else 200)
 
@@ -70,6 +74,7 @@ def list_runs(
     cursor: Cursor = None,
     limit: Limit = 25,
 ) -> Response[Any]:
+    """A page of runs, of one session or of all."""
     if session_id:
         return reply(
             listing.runs_of(Session.read(caller().reading(owner), session_id), cursor, limit, caller().view)
@@ -84,6 +89,7 @@ def list_runs(
     responses=described(http200=("The run.", outputs.Run)),
 )
 def get_run(run_id: str) -> Response[Any]:
+    """One run, as it stands."""
     return reply(caller().view(caller().visible_run(run_id)))
 
 

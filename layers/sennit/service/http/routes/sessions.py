@@ -23,6 +23,7 @@ router = APIGatewayRouter()
     responses=described(http200=("A page of sessions.", outputs.Sessions)),
 )
 def list_sessions(owner: Owner = None, cursor: Cursor = None, limit: Limit = 25) -> Response[Any]:
+    """A page of sessions. It comes from an index, which can lag by a moment."""
     return reply(listing.sessions(caller().reading(owner), cursor, limit))
 
 
@@ -33,6 +34,7 @@ def list_sessions(owner: Owner = None, cursor: Cursor = None, limit: Limit = 25)
     responses=described(http200=("The session.", outputs.Session)),
 )
 def get_session(session_id: SessionPath, owner: Owner = None) -> Response[Any]:
+    """One session, with its open runs and its count of messages."""
     session = _existing(owner, session_id)
     return reply(session.view() | {"message_count": log.message_count(session)})
 
@@ -50,6 +52,7 @@ def list_messages(
     cursor: Annotated[str | None, Query(pattern=r"^[0-9]{1,9}$")] = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 200,
 ) -> Response[Any]:
+    """A page of a session's messages, from the index `start` on."""
     return reply(listing.messages(_existing(owner, session_id), int(cursor) if cursor else start, limit))
 
 
@@ -60,6 +63,7 @@ def list_messages(
     responses=described(409, http204=("It is gone.", None)),
 )
 def delete(session_id: SessionPath, owner: Owner = None) -> Response[Any]:
+    """Deletes all that a session holds. If that is cut short, send the request again."""
     delete_session(caller().acting_for(owner), session_id)
     return Response(204)
 

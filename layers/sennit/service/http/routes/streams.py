@@ -9,23 +9,17 @@ from urllib.parse import unquote
 from sennit.messages import dumps
 from sennit.service.http import cors
 from sennit.service.http.callers import Caller, caller_of
+from sennit.service.http.gateway import check_query, header, idempotency_key, split_path
 from sennit.service.layout import STREAM_ROUTES, StreamRoute
 from sennit.service.problems import MEDIA_TYPE, Problem, as_problem, no_such_route
 from sennit.service.protocols import ag_ui, sse
 from sennit.service.protocols.ag_ui_requests import RunAgentInput
+from sennit.service.protocols.json_body import read_json
 from sennit.service.runs.admission import admit
 from sennit.service.runs.events.reader import Reader
 from sennit.service.runs.lease import Lease
 from sennit.service.runs.live import LiveRun
-from sennit.service.runs.requests import (
-    RunRequest,
-    check_query,
-    header,
-    idempotency_key,
-    parse,
-    read_json,
-    split_path,
-)
+from sennit.service.runs.requests import RunRequest, parse
 from sennit.service.store.deployment import deployment
 from sennit.service.store.events import Position
 from sennit.service.store.records import Run
