@@ -81,9 +81,9 @@ def _gives_up(record: dict[str, Any], age: float) -> bool:
 
 def _look_at_live(run: Run, item: Item, record: dict[str, Any], age: float) -> bool:
     session = Session.read(run.caller, run.session_id)
-    if session.interrupted:  # The run is queued behind a question, and gets a new watch with the answer.
+    if session.interrupted and run.id in session.runs[1:]:  # It gets a new watch with the answer.
         return _gives_up(record, age)
-    if session.runs[:1] != [run.id] or session.is_held or session.seconds_asleep:
+    if session.runs[:1] != [run.id] or session.interrupted or session.is_held or session.seconds_asleep:
         return False
     updated_at = datetime.fromisoformat(session.updated_at).timestamp()
     idle_since = max(updated_at, session.lease_until / 1000, session.wake_at / 1000)
