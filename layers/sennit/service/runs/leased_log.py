@@ -12,7 +12,7 @@ from sennit.service.store import log
 from sennit.service.store.deployment import deployment
 from sennit.service.store.records import FORMAT
 from sennit.service.store.transaction import Transaction
-from sennit.serving import Entry, Log, count_after
+from sennit.serving import EMPTY_ENTRY, Entry, Log, count_after
 from sennit.session.table import ConditionFailed, Item, Write
 
 _RETRY_SECONDS = 1
@@ -50,6 +50,8 @@ class LeasedLog(Log):
             return None
         with self.store_errors():
             stored = log.read(self._lease.session)
+            if stored.entries[-1:] == [EMPTY_ENTRY]:  # A notice that has been read past can fail no put.
+                self._lease.refresh()
         self._end, self._unwritten = (
             stored.end,
             [_Unwritten(each, Entry.CHECKPOINT) for each in stored.unwritten],
