@@ -95,6 +95,7 @@ def test_lost_work_is_sent_again_at_once_and_then_ever_less_often(run):
 
 
 def test_a_dead_workers_run_is_sent_at_once_even_behind_a_backlog(run, monkeypatch):
+    monkeypatch.setattr(watch, "_GRACE_SECONDS", 0)  # So that its message can be taken at once.
     run.look(3)
     monkeypatch.setattr("sennit.service.runs.lease.LEASE_SECONDS", -1)
     assert acquire(run.id)

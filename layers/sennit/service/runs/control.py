@@ -8,6 +8,7 @@ from sennit.messages import digest_of, dumps
 from sennit.service.agents import catalog
 from sennit.service.problems import Problem, not_found
 from sennit.service.runs.admission import KEY_REUSED, claim_or_wake
+from sennit.service.runs.deletion import remove_strays
 from sennit.service.runs.ending import end, take_over, wake_next
 from sennit.service.runs.events import agui
 from sennit.service.runs.lease import Lease, take
@@ -37,6 +38,7 @@ def resume(
     token = os.urandom(8).hex()
     request = digest_of(key or token, answers)
     watches: Watches = {}
+    written_for: list[Run] = []
 
     def attempt() -> tuple[Run, Session]:
         run, session = _read(run_id)
@@ -54,6 +56,7 @@ def resume(
         transaction = Transaction(session)
         transaction.writes.append(taking)
         run = _leave_interrupt(transaction, run, watches)
+        written_for.append(run)
         held, so_far = run.bodies.put(dumps(given | answers)), run.bodies.put(dumps(state.report()))
         changes = {"answers": held, "resumed_by": request, "result": so_far, "slot": slot}
         run = transaction.set_run(run, status=RunStatus.QUEUED, **changes)
@@ -68,7 +71,12 @@ def resume(
         transaction.commit()
         return run, transaction.session
 
-    committed = until_committed(attempt)
+    try:
+        committed = until_committed(attempt)
+    except Exception:
+        if written_for:  # Large answers are stored before the commit, which may have lost to a deletion.
+            remove_strays(written_for[0])
+        raise
     for watch in watches.values():
         watch.send_again_if_late()
     return claim_or_wake(*committed, token)
@@ -103,6 +111,8 @@ def cancel(run_id: str) -> Run:
             result = {"stop_reason": "cancelled", **take_over(transaction, run).report()}
             if run.status is RunStatus.INTERRUPTED:
                 run = transaction.set_run(_leave_interrupt(transaction, run, watches), leg=run.leg + 1)
+            elif session.interrupted:  # Its watch may have left it, behind the question.
+                watches.setdefault((run.id, 0), Watch(run.id, 0)).send()
             run = end(transaction, run, RunStatus.CANCELLED, result)
         transaction.commit()
         return run, transaction.session if was_first else None

@@ -34,24 +34,17 @@ def delete_session(caller: str, session_id: str) -> None:
         return session
 
     session = until_committed(close)
-    pk, first = session.bodies.key(keys.POINTERS)
-    pointers = deployment().table.query(pk, first, f"{first}~")
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda pointer: _delete_run(pointer, session.generation), pointers))
-    _delete_contents(session)
+    _empty(session)
     _remove(session.key, session.generation)
 
 
 def remove_strays(run: Run) -> None:
-    """For a process that has lost its lease: if the session is gone, so must be whatever it wrote too late."""
+    """For a process that has lost a lease or a race: if the session is going, so must all that it wrote too late."""
     try:
         session = Session.read(run.caller, run.session_id)
         if not session.version or session.deleting or session.generation != run.generation:
             _delete_beside(run.id, run.generation)
-            if not (
-                session.deleting and session.generation == run.generation
-            ):  # That needs its pointers still.
-                _delete_contents(Session(run.caller, run.session_id, run.generation))
+            _empty(Session(run.caller, run.session_id, run.generation))
     except Exception as error:
         log_exception("strays not removed", error)
 
@@ -74,7 +67,12 @@ def _delete_beside(run_id: str, generation: str) -> None:
     table.delete((pk, name) for name in names if name != keys.RUN and generation_of(name) == generation)
 
 
-def _delete_contents(session: Session) -> None:
+def _empty(session: Session) -> None:
+    """Deletes all of a generation but the head. The runs go first, since its items point to them."""
+    pk, first = session.bodies.key(keys.POINTERS)
+    pointers = deployment().table.query(pk, first, f"{first}~")
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda pointer: _delete_run(pointer, session.generation), pointers))
     session.bodies.delete_all()
     events.bodies_of(session).delete_all()
 

@@ -68,8 +68,8 @@ def execute(lease: Lease, seconds_left: float, listener: Listener | None = None)
             else:
                 telemetry.ended(lease.run.status, outcome.result)
         except LeaseLost:
-            logger.warning("lease lost")
             remove_strays(run)
+            logger.warning("lease lost")
         except Exception as error:
             log_exception("run left for recovery", error)
     return not any(thread.is_alive() for thread in environment.strays)

@@ -4,6 +4,7 @@ A watch message is failed on purpose for as long as its run lives, so the queue 
 """
 
 import json
+import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -13,6 +14,7 @@ from typing import Any
 from sennit.service.runs.announcement import announce, tell
 from sennit.service.runs.ending import end, take_over, wake_next
 from sennit.service.runs.failures import failure
+from sennit.service.runs.lease import LEASE_SECONDS
 from sennit.service.runs.watches import PATIENCE_SECONDS, PROMPT_SECONDS
 from sennit.service.store import keys
 from sennit.service.store.deployment import deployment
@@ -23,6 +25,9 @@ from sennit.session.table import ConditionFailed, Item
 from sennit.statuses import RunStatus
 
 _STALLED_SECONDS = 6 * 3600
+_GRACE_SECONDS = math.ceil(LEASE_SECONDS / 2)
+"""A silent holder may be sitting out an outage, with a tool's result in hand. So it gets this long to renew, from a
+moment when DynamoDB works. The count starts that long before its lease expires, so recovery is no slower for it."""
 _LONGEST_PAUSE_SECONDS = 300
 """Between two reminders, while the work queue is empty."""
 _BACKLOG_PAUSE_SECONDS = 900
@@ -81,9 +86,10 @@ def _gives_up(record: dict[str, Any], age: float) -> bool:
 
 def _look_at_live(run: Run, item: Item, record: dict[str, Any], age: float) -> bool:
     session = Session.read(run.caller, run.session_id)
-    if session.interrupted and run.id in session.runs[1:]:  # It gets a new watch with the answer.
+    if session.interrupted and run.id in session.runs[1:]:  # An answer or a cancel sends a new watch.
         return _gives_up(record, age)
-    if session.runs[:1] != [run.id] or session.interrupted or session.is_held or session.seconds_asleep:
+    is_renewed = session.lease and session.lease_until / 1000 - time.time() > _GRACE_SECONDS
+    if session.runs[:1] != [run.id] or session.interrupted or is_renewed or session.seconds_asleep:
         return False
     updated_at = datetime.fromisoformat(session.updated_at).timestamp()
     idle_since = max(updated_at, session.lease_until / 1000, session.wake_at / 1000)
@@ -94,25 +100,39 @@ def _look_at_live(run: Run, item: Item, record: dict[str, Any], age: float) -> b
         transaction.commit()
         wake_next(transaction.session)
     else:
-        _remind(run, item)
+        _remind(run, item, session)
     return False
 
 
-def _remind(run: Run, item: Item) -> None:
+def _remind(run: Run, item: Item, session: Session) -> None:
     """Sends work for a run that no process has, without piling up copies for one that only awaits a free worker.
 
-    The first reminder of each wait goes at once, which recovers a dead worker or a lost message.
+    The first reminder of each wait is always sent, which recovers a dead worker or a lost message.
     """
-    here, wait, now = deployment(), f"{run.resumes}.{run.leg}", int(time.time())
+    here, wait, now = deployment(), f"{run.resumes}.{run.leg}.{session.lease_until}", int(time.time())
     first = now
     if item.get("reminded_of") == wait:
         first = item["first_reminded_at"]
         if not _is_due(now - item["reminded_at"], item["reminded_at"] - first):
             return
-    here.send("work", {"run": run.id})
+    if session.lease and not _could_renew(session):
+        return
+    here.send("work", {"run": run.id}, _GRACE_SECONDS if session.lease else 0)
     mark = {"reminded_of": wait, "first_reminded_at": first, "reminded_at": now}
     with suppress(ConditionFailed):  # Its session has just been deleted.
         here.table.transact([here.table.update(keys.run_key(run.id), mark, "attribute_exists(#pk)")])
+
+
+def _could_renew(session: Session) -> bool:
+    """Whether the head can be written, and its holder still has not. In an outage it raises."""
+    table, until = deployment().table, session.lease_until
+    try:
+        table.transact(
+            [table.update(session.key, {"lease_until": until}, "#lease_until = :seen", seen=until)]
+        )
+    except ConditionFailed:
+        return False
+    return True
 
 
 def _is_due(pause: int, earlier_pauses: int) -> bool:

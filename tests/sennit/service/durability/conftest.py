@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import sys
@@ -16,7 +17,7 @@ import pytest
 
 from sennit.service.store.keys import run_id_for
 from sennit_cli.local.process import Process
-from sennit_cli.standins.bedrock import Reply
+from sennit_cli.standins.bedrock import Failure, Reply, tool_use
 from sennit_cli.standins.validation import check_request
 
 HERE = Path(__file__).parent
@@ -75,10 +76,37 @@ class Fork:
             os.kill(self.pid, signal.SIGKILL)
 
 
-def model(request):
-    """The offline rules, but a node without tools repeats what it was told."""
-    told = [block["text"] for block in request["messages"][-1]["content"] if "text" in block]
-    return None if "toolConfig" in request else Reply(told[-1])
+class Model:
+    """Makes the calls on a prompt's `/tool` lines, and then repeats their results. A `/then` line starts a new cycle.
+
+    A swarm's member hands them to the writer instead, who has no tools of its own, and repeats what it was told.
+    """
+
+    def __init__(self):
+        self.is_down = lambda request: False
+
+    def __call__(self, request):
+        if self.is_down(request):
+            return Failure(503, "ServiceUnavailableException")
+        tools = {tool["toolSpec"]["name"] for tool in request.get("toolConfig", {}).get("tools", ())}
+        messages = request["messages"]
+        asked = max(n for n, message in enumerate(messages) if message["role"] == "user" and texts(message))
+        prompt = texts(messages[asked])[-1]
+        if "work" not in tools:
+            return Reply(" ".join([*texts({"content": request.get("system", ())}), prompt]))
+        cycles = prompt.split("/then\n")[len(messages[asked + 1 :: 2]) :]
+        if cycles and (calls := re.findall(r"/tool (\w+) (.*)", cycles[0])):
+            return Reply([tool_use(name, json.loads(arguments)) for name, arguments in calls])
+        blocks = [block for message in messages[asked + 2 :: 2] for block in message["content"]]
+        results = [block["toolResult"] for block in blocks if "toolResult" in block]
+        answer = " ".join(text for result in results for text in texts(result)) or "Hello."
+        if "handoff_to_agent" in tools:
+            return Reply([tool_use("handoff_to_agent", {"agent_name": "writer", "message": answer})])
+        return Reply(answer)
+
+
+def texts(message):
+    return [block["text"] for block in message["content"] if "text" in block]
 
 
 class Customer:
@@ -114,6 +142,30 @@ class Customer:
         self.until(is_settled)
         return self.api.get(f"/v1/runs/{run_id}").json()
 
+    def cancel(self, run_id=None):
+        return self.api.request("POST", f"/v1/runs/{run_id or self.run_id}/cancel")
+
+    def delete(self):
+        return self.api.request("DELETE", f"/v1/sessions/{self.session}")
+
+    def stored(self):
+        return [item for item in self.api.stored() if self.session in item or self.run_id in item]
+
+    def watches(self, run_id=None):
+        """The messages of the watch queue that are about a run."""
+        with self.stack.aws.lock:
+            held = self.stack.aws.backend("sqs").held(self.stack.queue_urls["watch"].rpartition("/")[2])
+            return [message for message in held if (run_id or self.run_id) in message.body]
+
+    def has_logged(self, message):
+        return any(message in line and self.run_id in line for line in list(self.stack.logs))
+
+    def sent(self, request):
+        """Whether a request to AWS is about this session or its first run."""
+        return any(
+            name.encode() in request.url.encode() + request.body for name in (self.session, self.run_id)
+        )
+
     def effects(self):
         return self.notes.read_text().split()
 
@@ -139,16 +191,23 @@ class Customer:
 
 @pytest.fixture(scope="module")
 def served(serve):
-    env = {"SENNIT_AGENTS": str(HERE / "durable_agents.py")}
+    env = {"SENNIT_AGENTS": str(HERE / "durable_agents.py"), "SENNIT_WAIT_SECONDS": "1"}
+    report = {"name": "report", "prompt": "Hi.", "rate": "1 day", "notify": "ops@example.com"}
     with tempfile.TemporaryDirectory() as folder:
         forks = Forks(f"{folder}/forks")
         try:
             with (
                 patch("sennit_cli.local.instance.Process", forks),
-                serve(env, lease_seconds=LEASE_SECONDS, require_approval=["charge"]) as api,
+                serve(
+                    env,
+                    lease_seconds=LEASE_SECONDS,
+                    function_seconds=600,
+                    require_approval=["charge"],
+                    schedules=[report],
+                ) as api,
             ):
-                api.functions = forks.functions
-                api.stack.bedrock.script.extend([model] * 10_000)
+                api.functions, api.model = forks.functions, Model()
+                api.stack.bedrock.script.extend([api.model] * 100_000)
                 yield api
         finally:
             if forks.server:
@@ -160,6 +219,7 @@ def served(serve):
 def customers(served, tmp_path):
     yield lambda: Customer(served, tmp_path)
     served.stack.aws.intercept = None
+    served.model.is_down = lambda request: False
 
 
 @pytest.fixture

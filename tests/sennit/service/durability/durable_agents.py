@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from sennit import Agent, tool
-from sennit.multiagent import GraphBuilder
+from sennit.multiagent import GraphBuilder, Swarm
 from sennit.tools.tool import ToolContext
 
 
@@ -16,9 +16,25 @@ def _note(file, line):
 
 
 @tool
-def work(file: str, name: str, seconds: float = 0) -> str:
+def work(file: str, name: str, seconds: float = 0, padding: int = 0) -> str:
     _note(file, name)
     time.sleep(seconds)
+    return f"receipt-{name}" + "雪" * padding
+
+
+@tool(timeout=800)
+def long_work(file: str, name: str) -> str:
+    """It may take longer than a function has, so the run is handed over before it starts."""
+    _note(file, name)
+    return f"receipt-{name}"
+
+
+@tool
+def work_until(file: str, name: str, sign: str) -> str:
+    """Returns once the file `sign` exists."""
+    _note(file, name)
+    while not Path(sign).exists():
+        time.sleep(0.05)
     return f"receipt-{name}"
 
 
@@ -43,7 +59,7 @@ def crash_unsafely(file: str) -> None:
 
 
 def clerk():
-    return Agent(name="clerk", tools=[work, charge, crash, crash_unsafely])
+    return Agent(name="clerk", tools=[work, long_work, work_until, charge, crash, crash_unsafely])
 
 
 def graph():
@@ -52,4 +68,8 @@ def graph():
     return builder.build()
 
 
-AGENTS = {"clerk": clerk, "graph": graph}
+def swarm():
+    return Swarm([clerk(), Agent(name="writer")])
+
+
+AGENTS = {"clerk": clerk, "graph": graph, "swarm": swarm}

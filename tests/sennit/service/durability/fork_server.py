@@ -32,8 +32,9 @@ def warm_up():
     sys.path.insert(0, os.environ["LAMBDA_TASK_ROOT"])
     for function in layout.FUNCTIONS.values():
         import_module(function.handler.rpartition(".")[0])
-    for service in ("dynamodb", "sqs", "events"):
+    for service in ("dynamodb", "s3", "sqs", "events"):
         deployment().client(service).meta.events.register("before-send", name_sender)
+    deployment().client("sns", os.environ["AWS_REGION"]).meta.events.register("before-send", name_sender)
     from sennit.models.bedrock import BedrockModel
 
     assert BedrockModel().client

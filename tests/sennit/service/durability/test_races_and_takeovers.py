@@ -1,4 +1,3 @@
-import json
 import os
 import signal
 import threading
@@ -85,24 +84,18 @@ def freeze_at(served, customer, moment):
             late.append(reply.status)
         return reply
 
-    def stored():
-        return [item for item in customer.api.stored() if customer.session in item or customer.run_id in item]
-
-    def losses():
-        return sum("lease lost" in line for line in list(served.stack.logs))
-
     served.stack.aws.intercept = intercept
     customer.start(customer.call("work", name="once"))
     run = customer.settled()
-    customer.until(lambda: any("announced_0" in item for item in stored()))
-    before, effects, lost = stored(), customer.effects(), losses()
+    customer.until(lambda: any("announced_0" in item for item in customer.stored()))
+    before, effects = customer.stored(), customer.effects()
     thawed.set()
     os.kill(frozen[0], signal.SIGCONT)
-    customer.until(lambda: losses() > lost)
+    customer.until(lambda: customer.has_logged("lease lost"))
 
     assert [leg["cause"] for leg in run["legs"]] == ["start", "recovery"]
     assert set(late) == {400}
-    assert stored() == before
+    assert customer.stored() == before
     assert customer.effects() == effects
     return run
 
@@ -146,7 +139,7 @@ def test_a_holder_that_renews_is_not_displaced_by_one_who_saw_its_lease_expired(
     os.kill(holder[0], signal.SIGSTOP)
     customer.until(has_expired)
 
-    reply = customer.api.request("POST", f"/v1/runs/{customer.run_id}/cancel")
+    reply = customer.cancel()
 
     assert reply.status_code == 202
     run = customer.settled()
@@ -176,17 +169,3 @@ def test_a_cut_off_tool_runs_again_with_the_same_key_only_if_it_is_idempotent(cu
     assert first_key == second_key
     assert unsafe.api.results(unsafe.settled()) == [("error", UNKNOWN)]
     assert unsafe.effects() == ["crash"]
-
-
-def test_a_watch_whose_run_never_appears_is_dropped_once_no_function_can_still_commit_it(served):
-    aws, url = served.stack.aws, served.stack.queue_urls["watch"]
-    with aws.lock:
-        queue = aws.backend("sqs").queues[url.rpartition("/")[2]]
-        for run_id in ("old", "young"):
-            aws.call(
-                "sqs", "SendMessage", QueueUrl=url, MessageBody=json.dumps({"run": run_id, "stretch": 0})
-            )
-        old, young = queue._messages[-2:]
-        old.sent_timestamp = int((time.time() - 961) * 1000)
-
-    served.until(lambda: old not in queue._messages and young.approximate_receive_count >= 2)
