@@ -91,9 +91,9 @@ class Model:
         tools = {tool["toolSpec"]["name"] for tool in request.get("toolConfig", {}).get("tools", ())}
         messages = request["messages"]
         asked = max(n for n, message in enumerate(messages) if message["role"] == "user" and texts(message))
-        prompt = texts(messages[asked])[-1]
+        prompt = "\n".join(texts(messages[asked]))
         if "work" not in tools:
-            return Reply(" ".join([*texts({"content": request.get("system", ())}), prompt]))
+            return Reply(prompt)
         cycles = prompt.split("/then\n")[len(messages[asked + 1 :: 2]) :]
         if cycles and (calls := re.findall(r"/tool (\w+) (.*)", cycles[0])):
             return Reply([tool_use(name, json.loads(arguments)) for name, arguments in calls])

@@ -75,6 +75,7 @@ class Frozen:
         self.customer.until(lambda: self.customer.has_logged("lease lost"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("padding", [0, 40_000], ids=["in the table", "in S3"])
 def test_a_holder_that_thaws_after_its_session_was_deleted_and_begun_again_leaves_nothing(
     served, customer, padding

@@ -1,239 +1,75 @@
 """Every fault at every write and send of a run. The points come from a clean run, so a new write is covered."""
 
-import os
-import signal
-import threading
-import traceback
-from collections import Counter, defaultdict
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from itertools import zip_longest
-from typing import NamedTuple
+import json
+from collections import Counter
+from itertools import count
 
 import pytest
 
-from sennit.agent.tool_batch import UNKNOWN
+from sennit.service.store.keys import run_id_for
+from tests.sennit.service.durability.faults import TIMED, Case, Point, certain, killed_after, plans, play_all
 
-READS = ("GetItem", "BatchGetItem", "Query", "Scan")
-TIMED = ("renewal", "events", "meter")
-"""Timers make these writes, so only the first of each is sure to come."""
-
-
-class Point(NamedTuple):
-    function: str
-    resumed: bool
-    kind: str
-    nth: int
+pytestmark = pytest.mark.timeout(600)
 
 
-def kind_of(request):
-    if request.service != "dynamodb":
-        return f"{request.operation} {request.params.get('QueueUrl', '').rpartition('-')[2]}".strip()
-    if request.operation == "TransactWriteItems":
-        return "change"
-    if request.params.get("UpdateExpression") == "SET #lease_until = :new_lease_until":
-        return "renewal"
-    name = (
-        (request.params.get("Key") or request.params["Item"])["sk"]["S"].rpartition("/")[2].partition("#")[0]
-    )
-    return {"message": "journal", "events": "events", "slot": "meter"}.get(name, "change")
+class Streamed(Case):
+    agent, path, approval = "clerk", "/v1/runs/stream", False
+    tools, messages, causes = frozenset({"quick", "slow"}), 4, ("start",)
 
 
-def kill(request):
-    with suppress(ProcessLookupError):  # One watch process serves several cases.
-        os.kill(request.pid, signal.SIGKILL)
+class Swarmed(Case):
+    agent = "swarm"
 
 
-def killed_before(request, proceed, attempt):
-    kill(request)
+class Large(Streamed):
+    """Its prompt, a tool's result, its answer and so its events are all too large for an item."""
 
+    path = "/v1/runs"
 
-def killed_after(request, proceed, attempt):
-    proceed()
-    kill(request)
-
-
-def fails_for_good(request, proceed, attempt):
-    return request.error("InternalServerError", 500)
-
-
-def fails_once(request, proceed, attempt):
-    return proceed() if attempt else request.error("InternalServerError", 500)
-
-
-def reply_lost(request, proceed, attempt):
-    """DynamoDB would know the retry by its token. moto does not, which is the harder case."""
-    reply = proceed()
-    return reply if attempt else None
-
-
-def reply_lost_for_good(request, proceed, attempt):
-    if not attempt:
-        proceed()
-
-
-def conflict(request, proceed, attempt):
-    if attempt:
-        return proceed()
-    if request.operation != "TransactWriteItems":
-        return request.error("TransactionConflictException")
-    reasons = [{"Code": "TransactionConflict"}] + [{"Code": "None"}] * len(
-        request.params["TransactItems"][1:]
-    )
-    return request.error("TransactionCanceledException", CancellationReasons=reasons)
-
-
-KILLS = (killed_before, killed_after)
-PASSING = (fails_once, reply_lost, conflict)
-LASTING = (*KILLS, fails_for_good, reply_lost_for_good)
-
-
-class Case:
-    """Parallel tools, one of which waits for an approval, and faults at the given points."""
-
-    def __init__(self, customer, faults, agent="graph", path="/v1/runs", approval=True):
-        self.customer, self.faults, self.agent, self.path = customer, faults, agent, path
-        self.points, self.attempts, self.recorded, self.announced = {}, Counter(), set(), set()
-        self.stale_reads, self.lock = [], threading.Lock()
-        self.tools = {"quick", "slow", "charge"} if approval else {"quick", "slow"}
-        self.approval, self.resumed, self.conflicts = approval, False, {}
-
-    def intercept(self, function, request, proceed):
-        if request.operation in READS:
-            reads = request.params.get("RequestItems", {"": request.params}).values()
-            self.stale_reads += [read for read in reads if not read.get("ConsistentRead")]
-            return proceed()
-
-        def noting():
-            reply = proceed()
-            if reply.status == 200:
-                self.recorded |= {name for name in self.tools if f"receipt-{name}".encode() in request.body}
-                self.announced |= {entry["DetailType"] for entry in request.params.get("Entries", ())}
-            return reply
-
-        # botocore's retries share an id. Ours, after a conflict, share their items.
-        call, items = request.headers["amz-sdk-invocation-id"], request.body
-        resumed = self.resumed
-        if function == "watch":  # It may get to the first announcement after the resume.
-            resumed = b"Run Completed" in request.body or b"announced_1" in request.body
-        with self.lock:
-            if not (point := self.points.get(call) or self.conflicts.pop(items, None)):
-                place = (function, resumed, kind_of(request))
-                point = Point(*place, sum(seen[:3] == place for seen in self.attempts) + 1)
-                if self.faults.get(point) is conflict:
-                    self.conflicts[items] = point
-            self.points[call] = point
-            self.attempts[point] += 1
-        fault = self.faults.get(point)
-        return fault(request, noting, self.attempts[point] - 1) if fault else noting()
-
-    def play(self):
-        customer = self.customer
-        outlast_timers = not self.faults or any(point.kind in TIMED for point in self.faults)
-        prompt = (
-            customer.call("work", name="quick")
-            + customer.call("work", name="slow", seconds=1.5 if outlast_timers else 0.02)
-            + (customer.call("charge") if self.approval else "")
-        )
-        accepted(lambda: customer.start(prompt, agent=self.agent, path=self.path))
-        run = customer.settled()
-        if self.approval:
-            assert run["status"] == "interrupted", run["error"]
-            assert "charge" not in customer.effects()
-            self.resumed = True
-            accepted(lambda: customer.approve(run, "answer"))
-            run = customer.settled()
-        with suppress(AssertionError):  # The checks say what is missing.
-            customer.until(lambda: len(self.announced) > self.approval and not self.unfired(), 10)
-        self.check(run)
-
-    def unfired(self):
-        return [point for point in self.faults if point not in self.attempts]
+    def prompt(self):
+        return "雪" * 40_000 + "\n" + self.quick_and_slow(padding=40_000)
 
     def check(self, run):
-        customer = self.customer
-        assert not self.unfired(), self.unfired()
-        assert (run["status"], run["stop_reason"]) == ("completed", "end_turn"), run["error"]
-        assert self.announced == (
-            {"Run Interrupted", "Run Completed"} if self.approval else {"Run Completed"}
+        super().check(run)
+        assert self.customer.api.messages(self.customer.session)[0]["content"][0]["text"] == self.prompt()
+        assert run["output"]["text"].count("雪") == 40_000 * ("receipt-quick" in run["output"]["text"])
+        assert self.customer.api.get(f"/v1/runs/{run['id']}/events").text.count("RUN_FINISHED") >= 1
+
+
+class Paused(Case):
+    """A graph's node is handed over before its second cycle, and then has to wait for the model."""
+
+    approval = has_waited = False
+    tools, causes = frozenset({"first", "second"}), ("start", "handover", "wake")
+
+    def prompt(self):
+        call = self.customer.call
+        return call("work", name="first") + "/then\n" + call("long_work", name="second")
+
+    def note(self, request):
+        super().note(request)
+        self.has_waited |= b":new_waiting" in request.body
+
+    def is_model_down(self, request):
+        """From the second cycle's end, until the run has stopped for it."""
+        return (
+            not self.has_waited
+            and len(request["messages"]) > 4
+            and self.customer.session in json.dumps(request)
         )
-        assert customer.is_free()
-        assert not self.stale_reads
-        messages = customer.valid_transcript()
-        assert len(messages) == (2 if self.agent == "graph" else 4)
-
-        effects, answer = Counter(customer.effects()), run["output"]["text"]
-        assert set(effects.values()) <= {1}
-        with_result = {name for name in self.tools if f"receipt-{name}" in answer}
-        assert self.recorded <= with_result <= effects.keys()
-        assert answer.count(UNKNOWN) == len(self.tools) - len(with_result)
-        if not {*KILLS, reply_lost_for_good} & set(self.faults.values()):
-            assert with_result == self.tools
-        if set(self.faults.values()) <= set(PASSING):
-            assert [leg["cause"] for leg in run["legs"]] == ["start", "resume"][: 1 + self.approval]
-        assert [leg["cause"] for leg in run["legs"]].count("resume") == self.approval
 
 
-def accepted(request):
-    """As a real caller does: again with the same key, but only if it was not accepted."""
-    reply = request()
-    if reply.status_code >= 500:
-        reply = request()
-    assert reply.ok, reply.text
+def clean_points(served, case):
+    play_all(served, [case])
+    return certain(case)
 
 
-def play_all(served, cases):
-    """Side by side, because most of a case is waiting for a lease to expire."""
-    playing = []
-
-    def intercept(request, proceed):
-        body = request.body.decode(errors="replace")
-        for case in list(playing):
-            if case.customer.run_id in body or case.customer.session in body:
-                return case.intercept(served.functions[request.pid], request, proceed)
-        return proceed()
-
-    def play(case):
-        playing.append(case)
-        try:
-            case.play()
-        except Exception:
-            faults = {point: fault.__name__ for point, fault in case.faults.items()}
-            return f"{case.path} {faults}\n{traceback.format_exc(-1)}"
-        finally:
-            playing.remove(case)
-
-    served.stack.aws.intercept = intercept
-    with ThreadPoolExecutor(20) as pool:
-        failures = [failure for failure in pool.map(play, cases) if failure]
-    print(f"{len(cases)} runs, {sum(len(case.faults) for case in cases)} faults")
-    if failures:
-        pytest.fail(f"{len(failures)} of {len(cases)} cases:\n" + "\n".join(failures), pytrace=False)
-
-
-def certain(case):
-    """Its points, but for those that depend on timing. A watch sends work for any run that it finds queued."""
-    points = [point for point in case.attempts if point.kind not in TIMED or point.nth == 1]
-    return [point for point in points if (point.function, point.kind) != ("watch", "SendMessage work")]
-
-
-def plans(points):
-    """Each fault at each point. One that ends an invocation gets it to itself, but a run has several invocations."""
-    by_invocation = defaultdict(list)
-    for point in points:
-        by_invocation[point.function, point.resumed].append(point)
-    for fault in LASTING:
-        for together in zip_longest(*by_invocation.values()):
-            yield dict.fromkeys(filter(None, together), fault)
-    yield dict.fromkeys(points, fails_once)
-    yield {point: conflict for point in points if point.kind in ("change", "journal", *TIMED)}
-    yield dict.fromkeys(points, reply_lost)
+def kinds(points, function):
+    return Counter(point.kind for point in points if point.function == function)
 
 
 def test_a_graph_with_an_approval_survives_every_fault_at_every_write_and_send(served, customers):
-    clean = Case(customers(), {})
-    play_all(served, [clean])
-    points = certain(clean)
+    points = clean_points(served, Case(customers(), {}))
     assert {point[:2] for point in points} == {
         (f, r) for f in ("api", "worker", "watch") for r in (False, True)
     }
@@ -242,15 +78,94 @@ def test_a_graph_with_an_approval_survives_every_fault_at_every_write_and_send(s
 
 
 def test_a_streamed_run_and_its_recovery_survive_every_fault_at_every_write_and_send(served, customers):
-    def case(faults):
-        return Case(customers(), faults, agent="clerk", path="/v1/runs/stream", approval=False)
-
-    # Only a crash shows recovery's own steps: the watch's send, and the takeover.
+    # Only a crash shows recovery's own steps: the watch's probe and send, and the takeover.
     crash = {Point("stream", False, "journal", 1): killed_after}
-    recovery = [Point("watch", False, "SendMessage work", 1), Point("worker", False, "change", 1)]
-    clean = case({})
-    play_all(served, [clean])
-    points = [point for point in certain(clean) if point.function == "stream"]
-    assert {point.kind for point in points} >= {"SendMessage watch", "change", "journal", *TIMED}
+    recovery = [Point("watch", False, kind, 1) for kind in ("probe", "SendMessage work")]
+    recovery.append(Point("worker", False, "take", 1))
+    points = [
+        point for point in clean_points(served, Streamed(customers(), {})) if point.function == "stream"
+    ]
+    assert {point.kind for point in points} >= {
+        "SendMessage watch",
+        "take",
+        "change",
+        "journal",
+        "events",
+        "meter",
+    }
 
-    play_all(served, [*(case(crash | faults) for faults in plans(recovery)), *map(case, plans(points))])
+    every_plan = [*(crash | faults for faults in plans(recovery)), *plans(points)]
+    play_all(served, [Streamed(customers(), faults) for faults in every_plan])
+
+
+@pytest.mark.slow
+def test_a_swarm_with_an_approval_survives_every_fault_at_every_write_of_its_workers(served, customers):
+    points = clean_points(served, Swarmed(customers(), {}))
+    points = [point for point in points if point.function == "worker" and point.kind not in TIMED]
+
+    play_all(served, [Swarmed(customers(), faults) for faults in plans(points)])
+
+
+@pytest.mark.slow
+def test_a_run_with_bodies_in_s3_survives_every_fault_at_every_write(served, customers, monkeypatch):
+    monkeypatch.setattr("sennit_cli.standins.replies.DELTA_LENGTH", 1_000_000)
+    points = clean_points(served, Large(customers(), {}))
+    assert kinds(points, "api")["PutObject upload"] == kinds(points, "worker")["PutObject events"] == 1
+    assert (
+        kinds(points, "worker")["PutObject bodies"] >= 4
+    )  # The prompt, the result, the answer and the run's.
+    points = [p for p in points if p.function != "watch" and p.kind not in ("renewal", "events", "meter")]
+
+    play_all(served, [Large(customers(), faults) for faults in plans(points)])
+
+
+@pytest.mark.slow
+def test_a_hand_over_and_a_wait_survive_every_fault_at_every_write_and_send(served, customers):
+    cases = []
+
+    def case(faults):
+        cases.append(Paused(customers(), faults))
+        return cases[-1]
+
+    served.model.is_down = lambda request: any(each.is_model_down(request) for each in cases)
+    points = clean_points(served, case({}))
+    assert [kinds(points, "worker")[kind] for kind in ("take", "change", "SendMessage work")] == [3, 3, 2]
+    points = [point for point in points if point.function == "worker" and point.kind not in TIMED]
+
+    play_all(served, [case(faults) for faults in plans(points)])
+
+
+class Notified(Case):
+    """A schedule's firing, whose answer goes to an SNS topic."""
+
+    years = count(2030)
+
+    def __init__(self, customer, faults):
+        super().__init__(customer, faults)
+        self.published, self.time = [], f"{next(self.years)}-01-01T00:00:00Z"
+        customer.run_id = run_id_for("schedule:report", self.time)
+
+    def note(self, request):
+        super().note(request)
+        if request.operation == "Publish":
+            self.published.append((request.params["Subject"], request.params["Message"]))
+
+    def play(self):
+        customer = self.customer
+        firing = json.dumps({"schedule": "report", "time": self.time})
+        customer.stack.aws.call(
+            "sqs", "SendMessage", QueueUrl=customer.stack.queue_urls["work"], MessageBody=firing
+        )
+        customer.until(lambda: self.published and not customer.watches())
+
+        assert not self.unfired(), self.unfired()
+        assert set(self.published) == {("report: completed", "Hello.")}
+        assert self.announced == {"Run Completed"}
+
+
+@pytest.mark.slow
+def test_a_notification_survives_every_fault_at_every_write_and_send(served, customers):
+    points = [point for point in clean_points(served, Notified(customers(), {})) if point.function == "watch"]
+    assert kinds(points, "watch") == {"PutEvents": 1, "Publish": 1, "mark": 2}
+
+    play_all(served, [Notified(customers(), faults) for faults in plans(points)])

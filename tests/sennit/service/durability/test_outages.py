@@ -12,6 +12,7 @@ def has_expired(customer):
     return int(customer.head()["lease_until"]) < time.time() * 1000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fails", ["everything", "writes"])
 def test_a_result_that_comes_in_an_outage_longer_than_the_lease_is_kept(served, customer, tmp_path, fails):
     """The watch reaches DynamoDB first, since the holder is between two attempts when the outage ends."""
