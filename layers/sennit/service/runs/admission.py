@@ -53,8 +53,9 @@ def admit(
         )
     try:
         run, session = until_committed(admission.attempt)
-    except Problem:
-        admission.discard_upload()
+    except Problem as problem:
+        if problem.status < 500:  # Otherwise its commit may have landed, and the watch finds out.
+            admission.discard_upload()
         raise
     if run.upload != admission.draft.upload:
         admission.discard_upload()

@@ -48,3 +48,26 @@ def test_a_result_that_comes_in_an_outage_longer_than_the_lease_is_kept(served, 
 
     assert customer.api.results(run) == [("success", "receipt-once")]
     assert [leg["cause"] for leg in run["legs"]] == ["start"]
+
+
+@pytest.mark.slow
+def test_a_large_prompt_is_kept_if_its_request_gives_up_on_a_commit_that_has_landed(served, customer):
+    """DynamoDB answers only when the request's patience is over, and then that the run exists."""
+    prompt, began = "雪" * 40_000 + "\n" + customer.call("work", name="once"), []
+
+    def intercept(request, proceed):
+        if served.functions.get(request.pid) == "watch":  # Or the run would be over by then.
+            return request.error("InternalServerError", 500)
+        if request.operation != "TransactWriteItems" or served.functions.get(request.pid) != "stream":
+            return proceed()
+        began.append(time.monotonic())
+        reply = proceed()
+        time.sleep(max(began[0] + 20.5 - time.monotonic(), 0))
+        return reply
+
+    served.stack.aws.intercept = intercept
+    assert customer.start(prompt, path="/v1/runs/stream").status_code == 503
+    served.stack.aws.intercept = None
+
+    assert customer.settled()["status"] == "completed"
+    assert customer.api.messages(customer.session)[0]["content"][0]["text"] == prompt
