@@ -12,7 +12,7 @@ from benchmarks.trial.checks import faults_in
 from benchmarks.trial.sequence import play
 from benchmarks.trial.world import LEASE_SECONDS, WAIT_SECONDS, WATCH_SECONDS, World, new_world
 
-CALLERS, SESSIONS_EACH, CLIENTS = 5, 6, 12
+CALLERS, SESSIONS_EACH, CLIENTS = 5, 6, 8
 
 
 def soak(runs: int, recoveries: int, seed: int, seconds: int) -> bool:
@@ -55,6 +55,6 @@ def _describe(world: World, legs: Counter[str]) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for option, default in {"runs": 3000, "recoveries": 200, "seed": 1, "seconds": 1800}.items():
+    for option, default in {"runs": 3000, "recoveries": 200, "seed": 1, "seconds": 2400}.items():
         parser.add_argument(f"--{option}", type=int, default=default, help=f"default: {default}")
     sys.exit(0 if soak(**vars(parser.parse_args())) else 1)

@@ -1,5 +1,7 @@
 """One deck of random operations on the local stack. `scripts/bench soak` plays many."""
 
+import pytest
+
 from benchmarks.trial.checks import faults_in
 from benchmarks.trial.record import ROLES
 from benchmarks.trial.sequence import play
@@ -7,6 +9,7 @@ from benchmarks.trial.storage import remains
 from benchmarks.trial.world import new_world
 
 
+@pytest.mark.timeout(1200)  # So that a run which never ends is named by a check, and not cut off.
 def test_every_promise_holds_after_random_operations_and_mishaps():
     with new_world(callers=3, sessions_each=4) as world:
         play(world, seed=1, clients=10)

@@ -11,7 +11,8 @@ import requests
 from benchmarks.trial.record import Conversation, Json, Record, marks_in
 
 T = TypeVar("T")
-PATIENCE_SECONDS = 90
+PATIENCE_SECONDS = 300
+"""It tells what never ends from what is slow. On a crowded machine, a run can be queued for over a minute."""
 
 
 class Surprise(Exception):

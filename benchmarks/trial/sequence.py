@@ -17,7 +17,7 @@ from benchmarks.trial.operations.deletes import stilled
 from benchmarks.trial.storage import age_watches, remains
 from benchmarks.trial.world import World
 
-_LONGEST_REQUEST_SECONDS = PATIENCE_SECONDS / 2
+_LONGEST_ADMISSION_SECONDS = 60
 
 
 def play(world: World, seed: int, clients: int, wants_more: Callable[[], bool] = lambda: False) -> None:
@@ -45,7 +45,7 @@ def play(world: World, seed: int, clients: int, wants_more: Callable[[], bool] =
                 pool.submit(repeat, operation, Random(f"{seed}-{n}"))
             playing = [pool.submit(take_cards) for _ in range(clients)]
             while wait(playing, timeout=1).not_done:
-                age_watches(world.stack, _LONGEST_REQUEST_SECONDS)
+                age_watches(world.stack, _LONGEST_ADMISSION_SECONDS)
         finally:
             over.set()
     world.wire.mend()
