@@ -20,7 +20,10 @@ class Exchange(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         """Hands a request of any method to the stand-in."""
-        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        length = int(self.headers.get("Content-Length", 0))
+        self.body = self.rfile.read(length)
+        if len(self.body) < length:
+            raise ConnectionError("The client was killed in mid-request.")
         self.server.stand_in.answer(self)
 
     do_POST = do_PUT = do_PATCH = do_DELETE = do_GET

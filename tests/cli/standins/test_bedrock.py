@@ -1,4 +1,5 @@
 import json
+import socket
 
 import boto3
 import pytest
@@ -132,3 +133,11 @@ def test_a_file_is_billed_by_what_it_shows(bedrock, client, block, tokens, in_re
             "tools": [{"toolSpec": {"name": "read", "inputSchema": {"json": {"type": "object"}}}}]
         }
     assert tokens < client.converse(**request)["usage"]["inputTokens"] < tokens + 200
+
+
+def test_a_client_that_dies_in_mid_request_prints_no_traceback(bedrock, capsys):
+    with socket.create_connection(("127.0.0.1", int(bedrock.url.rpartition(":")[2]))) as connection:
+        connection.sendall(b"POST /model/m/converse HTTP/1.1\r\nContent-Length: 100\r\n\r\n{")
+        connection.shutdown(socket.SHUT_WR)
+        assert connection.recv(1) == b""
+    assert capsys.readouterr().err == ""
