@@ -55,6 +55,6 @@ def _describe(world: World, legs: Counter[str]) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for option, default in {"runs": 3000, "recoveries": 200, "seed": 1, "seconds": 2400}.items():
+    for option, default in {"runs": 3000, "recoveries": 200, "seed": 1, "seconds": 5400}.items():
         parser.add_argument(f"--{option}", type=int, default=default, help=f"default: {default}")
     sys.exit(0 if soak(**vars(parser.parse_args())) else 1)
