@@ -22,7 +22,7 @@ def bedrock_statements(
     settings: Settings, uses: list[BedrockUse], *, partition: str, region: str, account: str
 ) -> list[dict[str, Any]]:
     """The IAM statements for all that a stage's agents need of Bedrock."""
-    models = [(name, region) for name in (settings.model, *settings.extra_models)]
+    models = [(name, region) for name in settings.all_models]
     models += [(f"bedrock:{use.model_id}", use.region) for use in uses if use.region]
     statements = [
         statement

@@ -42,13 +42,13 @@ def host_variables(aws_url: str, *, offline: bool) -> dict[str, str]:
     }
 
 
-def spare_keys(folder: Path, model: str) -> dict[str, str]:
+def spare_keys(folder: Path, models: list[str]) -> dict[str, str]:
     """Variables that give boto3 made-up keys if the developer has none, so that a tool can call its local tables.
 
     botocore reads BOTO_CONFIG after the variables and the profiles. Where Bedrock needs real keys there are no
     spare ones, which would hide both that they are missing and a machine's role.
     """
-    if model.partition(":")[0] == "bedrock" and not os.environ.get("AWS_BEARER_TOKEN_BEDROCK"):
+    if any(name.startswith("bedrock:") for name in models) and not os.environ.get("AWS_BEARER_TOKEN_BEDROCK"):
         return {}
     file = folder / "spare-keys.cfg"
     file.write_text("[Credentials]\naws_access_key_id = local\naws_secret_access_key = local\n")

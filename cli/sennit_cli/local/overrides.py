@@ -12,8 +12,8 @@ from sennit_cli.local.gateway import DEFAULT_CALLER
 def with_model(settings: Settings, model: str | None) -> Settings:
     """Settings with the model of `--model`. Without one, the stand-in plays Bedrock, whatever is configured."""
     if model is None:
-        return _changed(settings, model="bedrock", extra_models=[settings.model, *settings.extra_models])
-    if model == split_model(settings.model)[0]:  # A provider's name alone means the configured model.
+        return _changed(settings, model="bedrock", extra_models=settings.all_models)
+    if model == split_model(settings.chain[0])[0]:  # A provider's name alone means the configured model.
         return settings
     try:
         return _changed(settings, model=":".join(split_model(model)))

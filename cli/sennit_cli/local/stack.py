@@ -240,7 +240,7 @@ class LocalStack:
             "AWS_XRAY_DAEMON_ADDRESS": parts.enter_context(collect_segments(self.segments)),
         }
         if not self.offline and (self._local.tables or self._local.buckets):
-            variables |= spare_keys(folder.resolve(), self.settings.model)
+            variables |= spare_keys(folder.resolve(), self.settings.chain)
         if self.agents:
             variables["SENNIT_AGENTS"] = str(self.agents)
         if self.offline:

@@ -35,7 +35,7 @@ def check_agents(
     agents = json.loads(output.rstrip("\n").rpartition("\n")[2])["agents"]
     names = [agent["name"] for agent in agents]
     settings.check_agents(names)
-    allowed = {settings.model, *settings.extra_models}
+    allowed = settings.all_models
     mistakes = [
         f"The agent {agent['name']} uses {model}, which the stage {settings.stage} has no rights for. "
         f'Add "{model}" to extra_models in sennit.toml.'

@@ -8,9 +8,9 @@ from sennit.agent.base import AgentBase, Events, Input, Options
 from sennit.agent.conversation_manager.managers import ConversationManager, SlidingWindowConversationManager
 from sennit.agent.durable.progress import Progress
 from sennit.agent.durable.replay import Replay
-from sennit.agent.environment import current_environment
 from sennit.agent.invocation import Invocation
 from sennit.agent.loop import run_loop
+from sennit.agent.model_setting import ModelChoice, ModelSetting
 from sennit.agent.printing import Printer
 from sennit.agent.result import AgentResult
 from sennit.agent.run_setting import RunSetting
@@ -19,7 +19,6 @@ from sennit.errors import AgentStoppedError, StructuredOutputError
 from sennit.hooks import HookProvider
 from sennit.messages import Message, blocks_of
 from sennit.models.model import Model
-from sennit.models.registry import load_model
 from sennit.session.session_manager import SessionManager
 from sennit.tools.output import OutputTool, SchemaOutputTool
 from sennit.tools.tool import Tool
@@ -39,7 +38,7 @@ class Agent(AgentBase[AgentResult]):
     The next call goes on with the same conversation. Calls from several threads wait for each other.
 
     Args:
-        model: A model object, a Bedrock id or `provider:id`.
+        model: A model object, a Bedrock id or `provider:id`. A list of them is a fallback chain.
         tools: Functions (with or without `@tool`), agents and MCP clients.
         system_prompt: The model's instructions.
         messages: The history to start from. A session that has one of its own keeps that.
@@ -54,13 +53,13 @@ class Agent(AgentBase[AgentResult]):
         limits: Any of `turns` (50 by default), `total_tokens`, `output_tokens` and `seconds`.
     """
 
-    model = RunSetting[Model]()
+    model = ModelSetting()
     system_prompt = RunSetting[str | None]()
     structured_output_model = RunSetting["type[BaseModel] | dict[str, Any] | None"]()
 
     def __init__(
         self,
-        model: Model | str | None = None,
+        model: ModelChoice | None = None,
         tools: Iterable[Any] | None = None,
         system_prompt: str | None = None,
         messages: list[Message] | None = None,
@@ -86,11 +85,7 @@ class Agent(AgentBase[AgentResult]):
             state=state,
             keeps_all=self.conversation_manager.keeps_all,
         )
-        self.model = (
-            model
-            if isinstance(model, Model)
-            else load_model(model or current_environment().model or "bedrock")
-        )
+        self.model = model
         self.system_prompt = system_prompt
         self._toolbox = Toolbox(tools or ())
         self._extra_tools: list[Tool] = []

@@ -19,7 +19,7 @@ from sennit.threads import follow_threads, inherited
 class RunEnvironment:
     """The defaults, rules and deadline that hold for every agent of a run, in every thread."""
 
-    model: str | None = None
+    model: str | list[str] | None = None
     """For agents that name none."""
     hooks: HookRegistry = field(default_factory=HookRegistry)
     """They run after an agent's own before-hooks, so they see what will really be called."""

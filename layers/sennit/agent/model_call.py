@@ -85,8 +85,9 @@ def ask_model(
 def _retrying(
     agent: Asker, invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None
 ) -> Generator[Event, None, Reply | None]:
-    progress, model = invocation.progress, agent.model
-    failures = shrinks = 0
+    progress = invocation.progress
+    failures = shrinks = fallbacks = 0
+    down: list[tuple[Model, ModelUnavailableError]] = []  # Since the last wait.
     notice = None
     while True:
         if reason := invocation.limit_reached():
@@ -95,15 +96,18 @@ def _retrying(
         invocation.need_time(MODEL_SECONDS if not failures else 0)
         agent.conversation_manager.fit(_view(agent, invocation))
         if cancel := invocation.fire(
-            BeforeModelCallEvent, cycle=progress.cycle + 1, attempt=1 + failures + shrinks
+            BeforeModelCallEvent, cycle=progress.cycle + 1, attempt=1 + failures + shrinks + fallbacks
         ).cancel:
             progress.stop_reason, progress.note = (
                 "cancelled",
                 redact(cancel) if isinstance(cancel, str) else None,
             )
             return None
+        model, *others = _candidates(agent, invocation, [failed for failed, _ in down])
+        window = invocation.transcript.window
+        binding = window.bound_to, window.reasoning_from
         try:
-            reply = yield from _attempt(agent, invocation, tools, forced_tool)
+            reply = yield from _attempt(agent, model, invocation, tools, forced_tool)
         except _Halted:
             return None
         except ContextOverflowError:
@@ -112,6 +116,16 @@ def _retrying(
             if not shrunk and not invocation.limit_reached():
                 raise
         except ModelUnavailableError as error:
+            window.bound_to, window.reasoning_from = binding  # It wrote nothing, so earlier reasoning holds.
+            if is_outage(error):
+                agent.model.note_attempt(model, error)
+                down.append((model, error))
+                if others:
+                    fallbacks += 1
+                    yield {"restart": type(error).__name__}
+                    continue
+                error.retry_after = min(outage.retry_after for _, outage in down)
+                down.clear()
             failures += 1
             wait = random.uniform(0.5, 1) * min(model.retry_seconds * 2 ** (failures - 1), _MAX_WAIT)
             wait = max(wait, error.retry_after)
@@ -125,18 +139,26 @@ def _retrying(
             (invocation.environment.cancelled or threading.Event()).wait(wait)
         except ModelError as error:
             shrinks += 1
-            if not _leave_out(_view(agent, invocation), error):
+            if not _leave_out(_view(agent, invocation), model, error):
                 raise
             notice = notice if _STALE_REASONING in str(error) else f"{_LEFT_OUT}{error}"
             yield {"restart": type(error).__name__}
         else:
+            agent.model.note_attempt(model, None)
             if notice:
                 invocation.journal.record(Noticed(notice))
                 yield {"notice": notice}
             return reply
 
 
-def _leave_out(view: View, error: ModelError) -> bool:
+def _candidates(agent: Asker, invocation: Invocation, down: list[Model]) -> list[Model]:
+    """The agent's model, or those of its fallback chain that have not failed since the last wait."""
+    prompt = next(iter(invocation.transcript.since(invocation.progress.start)), None)
+    models = agent.model.candidates(prompt)
+    return [model for model in models if model not in down] or models
+
+
+def _leave_out(view: View, model: Model, error: ModelError) -> bool:
     """Takes out of the window what may have made the model refuse it, or every later run would fail too.
 
     Providers do not say which attachment they blame. So the newest are tried first, and then all but the
@@ -147,7 +169,7 @@ def _leave_out(view: View, error: ModelError) -> bool:
         window.reasoning_from = window.start + len(messages)
         return any(blocks_of(message, "reasoningContent") for message in messages)
     # Its own id may say "vision" or "image".
-    if not _BLAMES_AN_ATTACHMENT.search(str(error).replace(view.model.model_id, "")):
+    if not _BLAMES_AN_ATTACHMENT.search(str(error).replace(model.model_id, "")):
         return False
     holders = [
         index
@@ -161,18 +183,18 @@ def _leave_out(view: View, error: ModelError) -> bool:
 
 
 def _attempt(
-    agent: Asker, invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None
+    agent: Asker, model: Model, invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None
 ) -> Generator[Event, None, Reply]:
     builder = ReplyBuilder()
     span: int | None = None
     details: dict[str, Any] = {}
     try:
-        request = _request(agent, invocation, tools, forced_tool)
+        request = _request(agent, model, invocation, tools, forced_tool)
         with invocation.journal.lock:  # Agents that run side by side cannot both take the last tokens.
             _stop_if(invocation, invocation.limit_reached())
-            span = invocation.begin_span("model", agent.model.model_id)
+            span = invocation.begin_span("model", model.model_id)
         asked_at = now()
-        for chunk in _in_time(invocation, agent.model.stream(request)):
+        for chunk in _in_time(invocation, model.stream(request)):
             if not details:
                 details["first_token"] = round(now() - asked_at, 4)
             builder.add(chunk)
@@ -189,10 +211,10 @@ def _attempt(
                 builder.estimate(request)
             status = SpanStatus.THROTTLED if isinstance(error, ModelThrottledError) else SpanStatus.ERROR
             invocation.end_span(span, status, usage=builder.usage, **details)
-        invocation.fire(AfterModelCallEvent, exception=error, usage=builder.usage)
+        invocation.fire(AfterModelCallEvent, model=model, exception=error, usage=builder.usage)
         raise
     invocation.end_span(span, SpanStatus.SUCCESS, usage=reply.usage, **details)
-    invocation.fire(AfterModelCallEvent, stop_response=reply, usage=reply.usage)
+    invocation.fire(AfterModelCallEvent, model=model, stop_response=reply, usage=reply.usage)
     return reply
 
 
@@ -210,9 +232,9 @@ def _view(agent: Asker, invocation: Invocation) -> View:
 
 
 def _request(
-    agent: Asker, invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None
+    agent: Asker, model: Model, invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None
 ) -> Request:
-    model, window = agent.model, invocation.transcript.window
+    window = invocation.transcript.window
     specs = [tool.tool_spec for tool in tools.values()]
     shown = (window.start, window.summary, window.cuts, window.blocked, window.unreadable)
     progress = invocation.progress

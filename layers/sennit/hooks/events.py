@@ -9,6 +9,7 @@ from sennit.tools.tool import Ask, Tool
 from sennit.tools.toolbox import as_tool
 
 if TYPE_CHECKING:
+    from sennit.models.model import Model
     from sennit.models.reply import Reply
 
 
@@ -62,6 +63,8 @@ class BeforeModelCallEvent(HookEvent):
 class AfterModelCallEvent(HookEvent):
     """Sent after each attempt at a model call, with the reply or the exception."""
 
+    model: "Model"
+    """The model that was asked: of a fallback chain, one of its models."""
     stop_response: "Reply | None" = None
     usage: dict[str, int]
     """The tokens that the attempt is billed for, even if it failed. Estimated if the provider gave no count."""

@@ -6,6 +6,7 @@ from sennit.lazy import exports
 from sennit.models.model import Chunk, Model, Reasoning, Request, Stop, Text, ToolCall, Usage
 
 if TYPE_CHECKING:
+    from sennit.models.fallback import FallbackModel
     from sennit.models.providers.anthropic import AnthropicModel
     from sennit.models.providers.bedrock import BedrockModel
     from sennit.models.providers.ollama import OllamaModel
@@ -15,6 +16,7 @@ __all__ = [
     "AnthropicModel",
     "BedrockModel",
     "Chunk",
+    "FallbackModel",
     "GroqModel",
     "Model",
     "OllamaModel",
@@ -30,6 +32,7 @@ __getattr__ = exports(
     __name__,
     AnthropicModel="providers.anthropic",
     BedrockModel="providers.bedrock",
+    FallbackModel="fallback",
     GroqModel="providers.openai",
     OllamaModel="providers.ollama",
     OpenAIModel="providers.openai",

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from sennit.errors import ModelUnavailableError
 from sennit.messages import Block, Message
 from sennit.models.quirks import REFUSED_ATTACHMENT, Quirks
 
@@ -91,6 +92,18 @@ class Model(ABC):
             ContextOverflowError: The agent shrinks the request and asks again.
             ModelError: The call fails.
         """
+
+    @property
+    def chain(self) -> list["Model"]:
+        """The models that may take a call to this one: itself, unless it is a fallback chain."""
+        return [self]
+
+    def candidates(self, prompt: Message | None) -> list["Model"]:
+        """Those of `chain` to ask now about a run's prompt, in order."""
+        return self.chain
+
+    def note_attempt(self, model: "Model", outage: ModelUnavailableError | None) -> None:  # noqa: B027
+        """Is told that one of `chain` has answered, or was throttled or down."""
 
     def learn_from(self, refusal: str) -> bool:
         """Updates `quirks` if a provider's error says that the model cannot read a kind of attachment.

@@ -99,13 +99,14 @@ def describe() -> list[dict[str, Any]]:
                 all_known = all_known and not has_more
                 tools |= own[agent].keys()
             callers = [served.agent] if isinstance(served.agent, Agent) else agents
+            models = [model for agent in agents for model in agent.model.chain]
             described.append(
                 {
                     "name": name,
                     "description": served.agent.description or "",
                     "tools": list(dict.fromkeys(tool for agent in callers for tool in own[agent])),
-                    "models": sorted({f"{agent.model.provider}:{agent.model.model_id}" for agent in agents}),
-                    "bedrock": [_bedrock_use(a.model) for a in agents if a.model.provider == "bedrock"],
+                    "models": sorted({f"{model.provider}:{model.model_id}" for model in models}),
+                    "bedrock": [_bedrock_use(model) for model in models if model.provider == "bedrock"],
                 }
             )
     # A misspelt name would let the tool run unasked.

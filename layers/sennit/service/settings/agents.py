@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from sennit.service.settings.types import Count, ModelName, Table, Variable, matching
+from sennit.service.settings.types import Count, ModelOrChain, Table, Variable, matching
 
 AgentName = Annotated[str, matching(r"[A-Za-z0-9_-]{1,64}", "up to 64 letters, digits, _ and -")]
 
@@ -57,7 +57,7 @@ class AgentTable(Table):
 
     system_prompt: str | None = None
     description: str | None = None
-    model: ModelName | None = None
+    model: ModelOrChain | None = None
     tools: list[str] = []
     agents: list[AgentName] = []
     mcp: list[McpServer] = []

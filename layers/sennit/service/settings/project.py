@@ -24,7 +24,16 @@ from sennit.service.settings.env import Env
 from sennit.service.settings.jobs import Job, Schedule, Trigger
 from sennit.service.settings.local import Local
 from sennit.service.settings.stack import Alarms, Api, Functions, Vpc
-from sennit.service.settings.types import Count, ModelName, Name, Stage, Table, Variable
+from sennit.service.settings.types import (
+    Count,
+    ModelName,
+    ModelOrChain,
+    Name,
+    Stage,
+    Table,
+    Variable,
+    names_in,
+)
 
 DEFAULT_STAGE = "dev"
 # Where pydantic's message speaks of Python's types, not TOML's.
@@ -66,7 +75,7 @@ class Settings(Table):
 
     stage: Stage = DEFAULT_STAGE
     name: Name = "sennit"
-    model: ModelName = "bedrock:global.anthropic.claude-sonnet-4-6"
+    model: ModelOrChain = "bedrock:global.anthropic.claude-sonnet-4-6"
     agents: Annotated[dict[AgentName, AgentTable], AfterValidator(check_no_circle)] = {}
     extra_models: list[ModelName] = Field(default=[], validate_default=True)
     secrets: list[Variable] = Field(default=[], validate_default=True)
@@ -86,13 +95,13 @@ class Settings(Table):
     @field_validator("extra_models")
     @classmethod
     def _with_agents_models(cls, models: list[str], info: ValidationInfo) -> list[str]:
-        named = [agent.model for agent in info.data.get("agents", {}).values()]
-        return list(dict.fromkeys([*models, *filter(None, named)]))
+        named = [name for agent in info.data.get("agents", {}).values() for name in names_in(agent.model)]
+        return list(dict.fromkeys([*models, *named]))
 
     @field_validator("secrets")
     @classmethod
     def _with_implied_keys(cls, names: list[str], info: ValidationInfo) -> list[str]:
-        models = [info.data.get("model", ""), *info.data.get("extra_models", [])]
+        models = [*names_in(info.data.get("model")), *info.data.get("extra_models", [])]
         keys = [API_KEYS.get(model.partition(":")[0]) for model in models]
         keys += [server.secret for agent in info.data.get("agents", {}).values() for server in agent.mcp]
         return list(dict.fromkeys([*names, *filter(None, keys)]))
@@ -114,6 +123,16 @@ class Settings(Table):
     @property
     def stack_name(self) -> str:
         return f"{self.name}-{self.stage}"
+
+    @property
+    def chain(self) -> list[str]:
+        """The models of `model`, in order of preference."""
+        return names_in(self.model)
+
+    @property
+    def all_models(self) -> list[str]:
+        """Every model that the stage has rights and keys for."""
+        return list(dict.fromkeys([*self.chain, *self.extra_models]))
 
     @property
     def jobs(self) -> dict[str, Job]:

@@ -1,9 +1,9 @@
 """What the tables of `sennit.toml` are made of."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator
 
 from sennit.models.registry import split_model
 from sennit.service.settings.caller_ids import ESCAPED_NAME
@@ -60,6 +60,22 @@ _EMAIL = r"[^\s@:,;<>]+@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+"
 Recipient = Annotated[str, matching(f"{_TOPIC}|{_EMAIL}", "an email address or a standard SNS topic's ARN")]
 
 
+def names_in(choice: str | list[str] | None) -> list[str]:
+    """The models of a `model` setting: none, one, or those of a fallback chain."""
+    return [choice] if isinstance(choice, str) else choice or []
+
+
+def _models(value: Any) -> str | list[str]:
+    if isinstance(value, str):
+        return _model(value)
+    if not (isinstance(value, list) and value and all(isinstance(name, str) for name in value)):
+        raise ValueError("must be text, in quotes, or a list of one or more such names for a fallback chain")
+    names = [_model(name) for name in value]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"{twice[0]!r} is listed twice")
+    return names
+
+
 def _model(value: str) -> str:
     return ":".join(split_model(value))
 
@@ -79,4 +95,5 @@ Variable = Annotated[
     AfterValidator(_not_reserved),
 ]
 ModelName = Annotated[str, AfterValidator(_model)]
+ModelOrChain = Annotated[str | list[str], PlainValidator(_models)]
 Count = Annotated[int, Field(gt=0)]

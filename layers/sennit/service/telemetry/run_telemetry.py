@@ -102,7 +102,7 @@ class RunTelemetry:
             subsegment.add_throttle_flag()
         else:
             subsegment.add_fault_flag()
-        self._end("model call", {"model": event.agent.model.model_id, **details})
+        self._end("model call", {"model": event.model.model_id, **details})
 
     def _after_tool(self, event: AfterToolCallEvent) -> None:
         if not OPEN.get()[-1].name.startswith("tool ") or len(OPEN.get()) <= _AGENT_DEPTH.get():
