@@ -74,7 +74,7 @@ def _sample_project(name: str) -> dict[str, str]:
 def _blank_project(name: str) -> dict[str, str]:
     files = _every_project(name, [], [], standins="`standins.py`, if you add one")
     files["app.py"] = re.sub(r'(?<=add_agentcore_runtime\(")\w+', "assistant", files["app.py"])
-    return files | _filled("blank", name=name, model=Settings().model)
+    return files | _filled("blank", name=name, model=Settings().chain[0])
 
 
 def _every_project(name: str, tools: list[str], secrets: list[str], standins: str) -> dict[str, str]:
