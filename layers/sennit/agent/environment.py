@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +13,7 @@ from sennit.errors import SennitError
 from sennit.hooks import HookRegistry
 from sennit.models.keys import KEY_SOURCE
 from sennit.threads import follow_threads, inherited
+from sennit.tools.site import SERVED_LEG
 
 
 @dataclass(eq=False)
@@ -54,7 +55,9 @@ class RunEnvironment:
         """Makes it hold for the length of a block."""
         follow_threads()
         self.ended = False
+        leg = ExitStack()
         tokens = (_ENVIRONMENT.set(self), KEY_SOURCE.set(self.api_key))
+        leg.callback(SERVED_LEG.reset, SERVED_LEG.set(leg if self.is_served else None))
         if self.is_served:
             _serving.add(self)
         try:
@@ -64,6 +67,7 @@ class RunEnvironment:
             _serving.discard(self)
             _ENVIRONMENT.reset(tokens[0])
             KEY_SOURCE.reset(tokens[1])
+            leg.close()
 
 
 _ENVIRONMENT: ContextVar[RunEnvironment | None] = inherited("sennit_environment", None)

@@ -24,6 +24,7 @@ from sennit.errors import MissingAgentError, SennitError, SessionError, ToolErro
 from sennit.hooks import AfterToolCallEvent, BeforeToolCallEvent
 from sennit.interrupt import Interrupt, Interrupted, Wait
 from sennit.messages import Event, Message, blocks_of, digest_of, from_json, now, to_json
+from sennit.tools.decoding import decoded
 from sennit.tools.results import failure, result_of
 from sennit.tools.site import SITE
 from sennit.tools.tool import Tool, ToolContext, ToolResult
@@ -97,6 +98,8 @@ class _Batch:
         return None
 
     def _ask_hooks(self, call: _Call, record: CallRecord | None) -> str | None:
+        if call.tool:  # Before the hooks, so that they judge what will run.
+            call.use["input"] = decoded(call.use["input"], call.tool.tool_spec["inputSchema"]["json"])
         questions = Questions(call.site, "hook")
         event = self.invocation.event(
             BeforeToolCallEvent, tool_use=call.use, tools=self.tools, interrupt=questions.ask

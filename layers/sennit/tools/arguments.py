@@ -6,7 +6,7 @@ import re
 import textwrap
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin, get_type_hints
 
 from sennit.errors import ToolError
 from sennit.redaction import redact_value
@@ -50,7 +50,8 @@ class Arguments:
         # Fields are named p0, p1 and so on, since pydantic reserves names such as `schema` and `model_config`.
         fields: dict[str, Any] = {}
         for position, name in enumerate(self._names):
-            described: dict[str, Any] = {"description": descriptions[name]} if name in descriptions else {}
+            texts = dict.fromkeys(filter(None, (descriptions.get(name), *_notes(hints.get(name)))))
+            described: dict[str, Any] = {"description": " ".join(texts)} if texts else {}
             default = parameters[name].default
             annotation = Annotated[hints.get(name, Any), Field(alias=name, **described)]  # type: ignore[valid-type]
             fields[f"p{position}"] = (annotation, ... if default is inspect.Parameter.empty else default)
@@ -109,8 +110,17 @@ def explain(error: "ValidationError") -> str:
     sentences = []
     for mistake in error.errors()[:20]:
         reason = "unknown name" if mistake["type"] == "extra_forbidden" else mistake["msg"]
+        if mistake["type"] == "literal_error" and isinstance(mistake["input"], str):
+            reason += f", not {mistake['input']!r:.80}"
         sentences.append(f"{'.'.join(map(str, mistake['loc'])) or 'input'}: {reason}.")
     return " ".join(sentences)
+
+
+def _notes(hint: Any) -> list[str]:
+    """The strings of each `Annotated[int, "In cents."]` in a type hint."""
+    own = hint.__metadata__ if get_origin(hint) is Annotated else ()
+    inner = [note for part in get_args(hint) for note in _notes(part)]
+    return [*(note for note in own if isinstance(note, str)), *inner]
 
 
 def _descriptions(tool_name: str, args_section: str) -> dict[str, str]:

@@ -8,6 +8,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from sennit.tools.frames import Labelled, unframed
+
 MAX_DEPTH = 250  # Just below where pydantic gives up.
 
 
@@ -26,10 +28,13 @@ def _written(value: Any) -> Any:
 def _mended(value: Any, depth: int) -> Any:
     if depth > MAX_DEPTH:
         raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep, or contains itself")
+    if type(value).__module__ != "builtins":
+        value = unframed(value)
     if isinstance(value, str | bytes | bytearray | memoryview | os.PathLike):
         return _text(value)
-    if isinstance(value, dict):
-        return _keeping_all([(_key(key), _mended(item, depth + 1)) for key, item in value.items()])
+    if isinstance(value, dict | Labelled):
+        pairs = value.items() if isinstance(value, dict) else value.pairs
+        return _keeping_all([(_key(key), _mended(item, depth + 1)) for key, item in pairs])
     if isinstance(value, list | tuple | set | frozenset | deque | Iterator):
         return [_mended(item, depth + 1) for item in value]
     if hasattr(type(value), "__pydantic_serializer__"):
@@ -63,6 +68,7 @@ def _text(value: Any) -> Any:
 def _key(key: Any) -> Any:
     if isinstance(key, tuple):
         return tuple(map(_key, key))
+    key = unframed(key)
     return _text(key) if isinstance(key, str | bytes | os.PathLike) else key
 
 
@@ -79,6 +85,8 @@ def _keeping_all(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
 
 
 def _unknown(value: Any) -> Any:
+    if (own := unframed(value)) is not value:  # In a field of a pydantic model.
+        return _mended(own, 0)
     if hasattr(value, "tolist"):  # Arrays.
         return _mended(value.tolist(), 0)
     if any("__str__" in vars(kind) for kind in type(value).__mro__[:-1]):

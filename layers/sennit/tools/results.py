@@ -13,12 +13,15 @@ from sennit.tools.tool import ToolResult
 MAX_RESULT_CHARACTERS = 100_000
 MAX_ATTACHMENT_BYTES = 3_750_000  # Bedrock's limit for an image; a document may be little more.
 EMPTY = "(The tool returned nothing.)"
+_KINDS = ("text", "json", *MEDIA)
 
 
 def result_of(tool_use_id: str, value: Any) -> dict[str, Any]:
     """A tool's return value as the `toolResult` that is stored and sent to the model."""
     try:
-        if not isinstance(value, ToolResult):
+        if _is_a_result(value):
+            value = ToolResult(*value["content"], error=value["status"] == "error")
+        elif not isinstance(value, ToolResult):
             value = ToolResult(value if isinstance(value, str) else "" if value is None else _as_json(value))
         content = [_storable(block) for block in value.content]
     except Exception as error:  # Writing a value runs its own code: properties, generators, `__str__`.
@@ -55,8 +58,20 @@ def cut(content: list[Block], limit: int) -> list[Block]:
     return [*kept, {"text": f"[Cut: these are the first {limit:,} of {total:,} characters.]"}]
 
 
+def _is_a_result(value: Any) -> bool:
+    """Whether it has exactly the shape of Strands' results. A dict that is only like one is data."""
+    if not (isinstance(value, dict) and value.keys() - {"toolUseId"} == {"status", "content"}):
+        return False
+    try:
+        for block in value["content"] if isinstance(value["content"], list) else [None]:
+            check_block(block, _KINDS)
+        return value["status"] in ("success", "error")
+    except (ValueError, TypeError):
+        return False
+
+
 def _storable(block: Block) -> Block:
-    check_block(block, ("text", "json", *MEDIA))
+    check_block(block, _KINDS)
     [(kind, body)] = block.items()
     if kind in MEDIA and len(body["source"].get("bytes", b"")) > MAX_ATTACHMENT_BYTES:
         raise ValueError(f"The {kind} is larger than {MAX_ATTACHMENT_BYTES:,} bytes.")

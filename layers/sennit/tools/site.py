@@ -1,6 +1,7 @@
 """What a tool's own code can learn of the tool call, hook or node that it is running in."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from contextvars import ContextVar
 from typing import Protocol
 
@@ -30,3 +31,5 @@ class Site(Protocol):
 
 
 SITE: ContextVar[Site | None] = inherited("sennit_site", None)
+SERVED_LEG: ContextVar[ExitStack | None] = inherited("sennit_served_leg", None)
+"""Set only under a service, from before the agent is built. It is closed when this process leaves the run."""

@@ -1,8 +1,13 @@
+import json
 from datetime import date
 from enum import Enum
+from typing import Annotated, Any
 
 import pytest
 from pydantic import BaseModel
+
+from sennit import tool
+from sennit.hooks import BeforeToolCallEvent
 
 
 class Seat(Enum):
@@ -74,3 +79,59 @@ def test_bad_arguments_never_run_with_defaults(call, arguments, stop_reason, tol
     status, text = call(search, arguments, stop_reason)
     assert (status, ran) == ("error", [])
     assert told in text
+
+
+@pytest.mark.parametrize(
+    ("hint", "sent", "got"),
+    [
+        (dict, '{"city": "Oslo"}', {"city": "Oslo"}),
+        (dict | None, json.dumps('{"city": "Oslo"}'), {"city": "Oslo"}),
+        (list[int] | None, "null", None),
+        (dict[str, list[int]], '{"a": "[1]"}', {"a": [1]}),
+        (tuple[str, list[int]], ["[1]", "[1]"], ["[1]", [1]]),
+        (list[Leg], ['{"day": "2027-01-02", "seat": "window"}'], [{"day": "2027-01-02", "seat": "window"}]),
+        (str | dict, "{}", "{}"),
+        (Any, "[1]", "[1]"),
+        (dict, {"a": "[1]"}, {"a": "[1]"}),
+    ],
+)
+def test_json_in_a_string_is_decoded_only_where_no_string_fits(call, hint, sent, got):
+    def take(value: hint):
+        return [value]
+
+    assert call(take, {"value": sent}) == ("success", json.dumps([got]))
+
+
+@pytest.mark.parametrize("sent", ["{broken", "[1]", '{"a": NaN}', "[" * 5000])
+def test_a_string_that_holds_no_object_is_refused(call, sent):
+    def take(filters: dict): ...
+
+    status, text = call(take, {"filters": sent})
+    assert status == "error"
+    assert "filters: Input should be a valid dictionary" in text
+
+
+def test_hooks_judge_the_decoded_input(call):
+    seen = []
+
+    class Guard:
+        def register_hooks(self, registry):
+            registry.add_callback(BeforeToolCallEvent, lambda event: seen.append(event.tool_use["input"]))
+
+    def remove(paths: list[str]): ...
+
+    call(remove, {"paths": '["a"]'}, hooks=[Guard()])
+    assert seen == [{"paths": ["a"]}]
+
+
+def test_a_string_in_annotated_describes_the_parameter():
+    @tool
+    def pay(price: Annotated[int, "In cents."], tip: Annotated[int, "In cents."] | None = None):
+        """Pays.
+
+        Args:
+            tip: For the driver.
+        """
+
+    properties = pay.tool_spec["inputSchema"]["json"]["properties"]
+    assert [each["description"] for each in properties.values()] == ["In cents.", "For the driver. In cents."]

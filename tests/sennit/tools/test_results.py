@@ -51,7 +51,24 @@ def test_values_that_json_cannot_write_arrive_as_json(call):
     }
 
 
-@pytest.mark.parametrize("value", [{"status": "error", "content": [{"text": "x"}]}, {"error": "none"}])
+@pytest.mark.parametrize("status", ["error", "success"])
+@pytest.mark.parametrize("more", [{}, {"toolUseId": "another"}])
+def test_exactly_strands_result_is_a_result(call, status, more):
+    value = {"status": status, "content": [{"text": "declined"}, {"json": {"code": 51}}], **more}
+    assert call(returning(value)) == (status, 'declined{"code": 51}')
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"error": "none"},
+        {"status": "error", "content": [{"text": "x"}], "id": 7},
+        {"status": "draft", "content": [{"text": "x"}]},
+        {"status": "error", "content": "x"},
+        {"status": "error", "content": [{"text": "x", "author": "y"}]},
+        {"status": "success", "content": [{"image": "cat.png"}]},
+    ],
+)
 def test_a_dict_that_looks_like_a_result_is_data(call, value):
     status, text = call(returning(value))
     assert (status, json.loads(text)) == ("success", value)

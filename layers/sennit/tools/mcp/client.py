@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Self
@@ -14,7 +15,8 @@ from weakref import WeakKeyDictionary, WeakSet
 from sennit.errors import SennitError, ToolError
 from sennit.tools.decorator import MAX_TIMEOUT
 from sennit.tools.mcp.link import Link
-from sennit.tools.site import SITE, AgentCall
+from sennit.tools.results import failure
+from sennit.tools.site import SERVED_LEG, SITE, AgentCall
 from sennit.tools.tool import DEFAULT_TIMEOUT, Tool, ToolSource
 
 if TYPE_CHECKING:
@@ -25,10 +27,11 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False)
 class _Block:
-    """One `with client:` that has not ended."""
+    """One `with client:` that has not ended, or one `start()` that has not been stopped."""
 
     link: Link
     covers_threads: bool
+    by_start: bool = False
 
 
 _ENTERED: ContextVar[tuple[_Block, ...]] = ContextVar("sennit_mcp_blocks", default=())
@@ -81,20 +84,74 @@ class MCPClient(ToolSource):
         self._invocations: WeakSet[AgentCall] = WeakSet()
 
     def __enter__(self) -> Self:
-        outer, in_a_run = self._block(), SITE.get() is not None
-        link = self._link() if in_a_run else outer.link if outer else Link(self._connect)
-        link.hold()
-        # New threads do not inherit context variables, yet a block in the main program should cover them.
-        # A block that a server opens for one caller must not, or other callers would use its connection.
-        block = _Block(link, not in_a_run and _is_the_program_itself())
-        with self._lock:
-            self._blocks.append(block)
-        _ENTERED.set((*_ENTERED.get(), block))
+        self._begin()
         return self
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
             block = self._block() or self._blocks[0]  # An ExitStack may be closed in another context.
+        self._end(block)
+
+    def start(self) -> Self:
+        """Connects, and keeps the connection until `stop()`. In a served run, it also ends with the run."""
+        if (outer := self._block()) and outer.by_start:
+            raise SennitError("This MCP client has been started already. Call stop() first.")
+        block = self._begin()
+        block.by_start = True
+        if leg := SERVED_LEG.get():  # The next caller must not find this one's connection.
+            leg.callback(self._end, block)
+        try:
+            with block.link.connected():
+                return self
+        except BaseException:
+            self._end(block)
+            raise
+
+    def stop(self, exc_type: object = None, exc_val: object = None, exc_tb: object = None) -> None:
+        """Ends what `start()` began, if anything. The arguments are those of `__exit__`."""
+        with self._lock:
+            shared = [block for block in self._blocks if block.covers_threads]
+            started = [b for b in (*shared, *_ENTERED.get()) if b.by_start and b in self._blocks]
+            if not (started or SERVED_LEG.get()):  # It may have been started in another thread or task.
+                started = [block for block in self._blocks if block.by_start][:1]
+        if started:
+            self._end(started[-1])
+
+    def call_tool_sync(
+        self,
+        tool_use_id: str,
+        name: str,
+        arguments: dict[str, Any] | None = None,
+        read_timeout_seconds: timedelta | None = None,
+    ) -> dict[str, Any]:
+        """Calls a tool by the server's name for it, without a model, hooks or approvals.
+
+        Returns `toolUseId`, `status` and `content`, and `structuredContent` and `metadata` if the server sent them.
+        """
+        from sennit.tools.mcp.remote_tool import as_strands_result
+
+        seconds = None if read_timeout_seconds is None else read_timeout_seconds.total_seconds()
+        try:
+            return as_strands_result(tool_use_id, self._call(name, arguments or {}, False, seconds))
+        except ToolError as error:
+            return failure(tool_use_id, error)
+
+    def _begin(self) -> _Block:
+        outer, in_a_run = self._block(), SITE.get() is not None
+        link = self._link() if in_a_run else outer.link if outer else Link(self._connect)
+        link.hold()
+        # New threads do not inherit context variables, yet a block in the main program should cover them.
+        # A block that a server opens for one caller must not, or other callers would use its connection.
+        block = _Block(link, not (in_a_run or SERVED_LEG.get()) and _is_the_program_itself())
+        with self._lock:
+            self._blocks.append(block)
+        _ENTERED.set((*_ENTERED.get(), block))
+        return block
+
+    def _end(self, block: _Block) -> None:
+        with self._lock:
+            if block not in self._blocks:
+                return
             self._blocks.remove(block)
         _ENTERED.set(tuple(other for other in _ENTERED.get() if other is not block))
         block.link.release()
@@ -115,12 +172,14 @@ class MCPClient(ToolSource):
                 raise SennitError(f"The {self._server} did not list its tools: {reason_of(error)}.") from None
         return [RemoteTool(tool, self._prefix, self._timeout, self._call) for tool in listed.values()]
 
-    def _call(self, name: str, arguments: dict[str, Any], repeatable: bool) -> "CallToolResult":
+    def _call(
+        self, name: str, arguments: dict[str, Any], repeatable: bool, seconds: float | None = None
+    ) -> "CallToolResult":
         from sennit.tools.mcp.connection import reason_of, was_lost
 
         link, site = self._link(), SITE.get()
         # The request times out just before the agent stops waiting for it, so that its thread ends.
-        ends = min(time.monotonic() + self._timeout, site.ends if site else float("inf")) - 0.1
+        ends = min(time.monotonic() + (seconds or self._timeout), site.ends if site else float("inf")) - 0.1
         again = False
         while True:
             with link.connected(suspect=again) as connection:

@@ -1,7 +1,6 @@
 """A server's tool and its results, in the form that models take."""
 
 import base64
-import hashlib
 import re
 from collections.abc import Callable
 from typing import Any
@@ -9,10 +8,9 @@ from typing import Any
 from mcp import types
 
 from sennit.messages import Block
-from sennit.tools.results import MAX_ATTACHMENT_BYTES
+from sennit.tools.mcp.schemas import MendedSchema, with_digest
+from sennit.tools.media import block_of
 from sennit.tools.tool import Tool, ToolContext, ToolResult
-
-_IMAGES = {f"image/{name}": name for name in ("png", "jpeg", "gif", "webp")}
 
 
 class RemoteTool(Tool):
@@ -30,6 +28,7 @@ class RemoteTool(Tool):
         self.idempotent = bool(hints and (hints.idempotent_hint or hints.read_only_hint))
         self.timeout = timeout
         self._listed = listed
+        self._input = MendedSchema(listed.input_schema)
         self._call = call
 
     @property
@@ -38,12 +37,14 @@ class RemoteTool(Tool):
         return {
             "name": self.tool_name,
             "description": (self._listed.description or "").strip() or self.tool_name,
-            "inputSchema": {"json": {"type": "object", "properties": {}, **self._listed.input_schema}},
+            "inputSchema": {"json": self._input.schema},
         }
 
     def invoke(self, context: ToolContext) -> ToolResult:
         """Calls the tool on the server, and converts its result for the model."""
-        result = self._call(self._listed.name, context.tool_use["input"], self.idempotent)
+        result = self._call(
+            self._listed.name, self._input.for_server(context.tool_use["input"]), self.idempotent
+        )
         blocks = [_block(part) for part in result.content]
         # Servers are meant to repeat structured content as text, but some only summarise it there.
         if result.structured_content is not None and not _repeats(result):
@@ -51,11 +52,23 @@ class RemoteTool(Tool):
         return ToolResult(*blocks, error=result.is_error)
 
 
+def as_strands_result(tool_use_id: str, result: types.CallToolResult) -> dict[str, Any]:
+    """A result for a program to read, with the keys that Strands gives it."""
+    more = {"structuredContent": result.structured_content, "metadata": result.meta or None}
+    return {
+        "toolUseId": tool_use_id,
+        "status": "error" if result.is_error else "success",
+        "content": [_block(part) for part in result.content],
+        "isError": result.is_error,
+        **{key: value for key, value in more.items() if value is not None},
+    }
+
+
 def _legal(name: str) -> str:
     """A changed name ends in a digest, so that `a.b` and `a/b` stay apart whatever else is listed."""
     if re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name):
         return name
-    return f"{re.sub(r'[^a-zA-Z0-9_-]', '_', name)[:57]}_{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+    return with_digest(name, name)
 
 
 def _repeats(result: types.CallToolResult) -> bool:
@@ -83,17 +96,15 @@ def _block(part: types.ContentBlock) -> Block:
         case types.EmbeddedResource(resource=types.TextResourceContents() as resource):
             return {"text": resource.text}
         case types.EmbeddedResource(resource=types.BlobResourceContents() as blob):
-            return _attachment(blob.mime_type, blob.blob)
+            return _attachment(blob.mime_type, blob.blob, str(blob.uri).rpartition("/")[2])
         case types.ImageContent() | types.AudioContent():
             return _attachment(part.mime_type, part.data)
     return {"text": f"[Left out: content of the type {part.type}.]"}
 
 
-def _attachment(mime_type: str | None, encoded: str) -> Block:
+def _attachment(mime_type: str | None, encoded: str, name: str = "") -> Block:
     try:
         data = base64.b64decode(encoded)
     except ValueError:  # The call took effect, so the rest of its result has to arrive.
         return {"text": f"[Left out: {mime_type or 'data'} that is not valid base64.]"}
-    if mime_type in _IMAGES and 0 < len(data) <= MAX_ATTACHMENT_BYTES:
-        return {"image": {"format": _IMAGES[mime_type], "source": {"bytes": data}}}
-    return {"text": f"[Left out: {len(data):,} bytes of {mime_type or 'data'}, which a model cannot take.]"}
+    return block_of(data, mime_type, name)
