@@ -20,7 +20,9 @@ FORMAT_1 = "6b7c049"
 _OWN_ENVIRONMENT = dict(os.environ)
 
 for name in list(os.environ):
-    if name.startswith(("AWS_", "OPENAI_", "ANTHROPIC_", "GROQ_", "GOOGLE_", "OLLAMA_", "SENNIT_")):
+    if name.startswith(
+        ("AWS_", "OPENAI_", "ANTHROPIC_", "GROQ_", "GOOGLE_", "OLLAMA_", "SENNIT_")
+    ) or name.endswith("_API_KEY"):
         del os.environ[name]
 
 os.environ.update(
@@ -35,6 +37,11 @@ os.environ.update(
     GROQ_BASE_URL="http://127.0.0.1:9",
     ANTHROPIC_BASE_URL="http://127.0.0.1:9",
     OLLAMA_HOST="http://127.0.0.1:9",
+    AZURE_OPENAI_ENDPOINT="http://127.0.0.1:9",
+    **{
+        f"{name}_BASE_URL": "http://127.0.0.1:9"
+        for name in ("GEMINI", "DEEPSEEK", "MISTRAL", "OPENROUTER", "LLAMACPP")
+    },
 )
 
 

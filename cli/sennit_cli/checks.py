@@ -17,7 +17,7 @@ from sennit.credentials import NO_REGION, default_session
 from sennit.errors import SennitError
 from sennit.models import BedrockModel
 from sennit.models.model import Request
-from sennit.models.registry import API_KEYS, load_model, split_model
+from sennit.models.registry import BUILT_IN, PROVIDERS, load_model, split_model
 from sennit.service.settings import Settings
 from sennit_cli.target import deployed_api
 
@@ -174,7 +174,10 @@ def _lifecycle(name: str) -> str:
 
 def _model(project: Path, name: str) -> str:
     provider, model_id = split_model(name)
-    if (key := API_KEYS.get(provider)) and not os.environ.get(key):
+    row = PROVIDERS[provider]
+    if row.model and provider not in BUILT_IN:
+        raise Skipped(f"It is your own code. Try it with `sennit ask --model {name}`.")
+    if (key := row.key) and row.needs_key and not os.environ.get(key):
         if not (value := dotenv_values(project / ".env", encoding="utf-8-sig", interpolate=False).get(key)):
             raise Skipped(f"To try it from here, put {key} in .env.")
         os.environ[key] = value

@@ -12,7 +12,7 @@ from sennit_cli.local.aws import REGION, SERVICES
 _MACHINE = ("PATH", "HOME", "USER", "LANG", "TMPDIR", "LD_LIBRARY_PATH", "REQUESTS_CA_BUNDLE")
 _MACHINE_PREFIXES = ("LC_", "PYTHON", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 # XDG_ and DBUS_ lead a profile's credential_process to the keyring.
-_MODEL_PREFIXES = ("AWS_", "XDG_", "DBUS_", "OLLAMA_HOST")
+_MODEL_PREFIXES = ("AWS_", "XDG_", "DBUS_", "OLLAMA_HOST", "AZURE_OPENAI_ENDPOINT")
 
 
 def find_secrets(project: Path, names: list[str]) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from sennit.errors import SennitError
-from sennit.models.registry import PROVIDERS, split_model
+from sennit.models.registry import BUILT_IN, OFFLINE_VARIABLE, check_model, split_model, url_variable_of
 from sennit.service.settings import Settings
 from sennit_cli.local.gateway import DEFAULT_CALLER
 
@@ -16,6 +16,7 @@ def with_model(settings: Settings, model: str | None) -> Settings:
     if model == split_model(settings.chain[0])[0]:  # A provider's name alone means the configured model.
         return settings
     try:
+        check_model(model, [*BUILT_IN, *settings.providers])
         return _changed(settings, model=":".join(split_model(model)))
     except ValueError as error:
         raise SennitError(str(error)) from None
@@ -32,10 +33,10 @@ def with_local_operator(settings: Settings) -> Settings:
     return _changed(settings, auth=settings.auth.model_dump() | {"operators": operators})
 
 
-def offline_endpoints(url: str) -> dict[str, str]:
+def offline_endpoints(settings: Settings, url: str) -> dict[str, str]:
     """Variables that aim every other provider at `url`, so that sample data never reaches a real model."""
-    providers = set(PROVIDERS) - {"bedrock"}
-    return {"OLLAMA_HOST" if name == "ollama" else f"{name.upper()}_BASE_URL": url for name in providers}
+    providers = {*BUILT_IN, *settings.providers} - {"bedrock"}
+    return dict.fromkeys([OFFLINE_VARIABLE, *map(url_variable_of, providers)], url)
 
 
 def _changed(settings: Settings, **changes: Any) -> Settings:

@@ -247,7 +247,7 @@ class LocalStack:
             self.bedrock = parts.enter_context(BedrockStandIn(rules=self._setup.rules))
             self.stand_ins.append(self.bedrock)
             variables["AWS_ENDPOINT_URL_BEDROCK_RUNTIME"] = self.bedrock.url
-            variables |= offline_endpoints(self.bedrock.url)
+            variables |= offline_endpoints(self.settings, self.bedrock.url)
         for name, (stand_in, variable) in self._setup.stand_ins.items():
             if getattr(self, name, stand_in) is not stand_in:
                 raise SennitError(f"A stand-in cannot be called {name!r}, which the local stack uses itself.")

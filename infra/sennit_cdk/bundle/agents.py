@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+from sennit.models.registry import API_KEYS
 from sennit.service.settings import Settings
 from sennit_cdk.bedrock import BedrockUse
 from sennit_cdk.bundle.command import BuildError, run
@@ -36,12 +37,14 @@ def check_agents(
     names = [agent["name"] for agent in agents]
     settings.check_agents(names)
     allowed = settings.all_models
+    # Any other provider needs neither a right nor a secret that the stack could know of.
+    granted = {"bedrock", *API_KEYS, *(name for name, table in settings.providers.items() if table.key)}
     mistakes = [
         f"The agent {agent['name']} uses {model}, which the stage {settings.stage} has no rights for. "
         f'Add "{model}" to extra_models in sennit.toml.'
         for agent in agents
         for model in agent["models"]
-        if model not in allowed
+        if model not in allowed and model.partition(":")[0] in granted
     ]
     if mistakes:
         raise BuildError("\n".join(mistakes))

@@ -29,6 +29,8 @@ class Text:
 
     text: str
     index: Hashable = 0
+    citations: tuple[dict[str, Any], ...] = ()
+    """The sources that the block cites, in the provider's own form."""
 
 
 @dataclass(slots=True)
@@ -39,6 +41,8 @@ class Reasoning:
     signature: str = ""
     redacted: bytes = b""
     index: Hashable = 0
+    provider_data: dict[str, Any] | None = None
+    """JSON that the server wants back with this message. Its `model` must equal the reader's `Quirks.author`."""
 
 
 @dataclass(slots=True)
@@ -82,6 +86,10 @@ class Model(ABC):
     max_attempts = 6
     retry_seconds = 1.0
     """The longest wait before the second attempt. It doubles with each further one."""
+
+    def __init__(self, model_id: str = "") -> None:
+        if model_id:
+            self.model_id = model_id
 
     @abstractmethod
     def stream(self, request: Request) -> Iterator[Chunk]:

@@ -7,7 +7,9 @@ from typing import Any, Literal
 OVERFLOW = re.compile(
     r"input is too long|prompt is too long|exceed context limit|too many total text bytes|maximum context length"
     r"|input tokens exceeded|context_length_exceeded|exceeds the (available )?context"
-    r"|reduce the length of the messages",
+    r"|reduce the length of the messages|exceeds the maximum number of tokens|maximum prompt length"
+    r"|range of input length|exceeded model token limit|longer than the (model's context|maximum model) length"
+    r"|exceeds the maximum allowed (input )?length|input length.{0,40}exceeds|context (window|length) (is )?exceeded",
     re.I,
 )
 """How providers say that a request does not fit."""
@@ -34,6 +36,8 @@ class Quirks:
 
     reasoning: Literal["signed", "unsigned", "any", "none"] = "unsigned"
     """Which reasoning blocks it takes back. Redacted ones count as signed."""
+    author: str = ""
+    """The name under which its server's own data is stored with a reply. It gets back only what has this name."""
     binds_reasoning: bool = False
     """It refuses a reasoning block once the system prompt, the tools or an earlier message has changed."""
     cache_points: Literal["anywhere", "after_text", "none"] = "none"

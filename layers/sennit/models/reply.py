@@ -90,10 +90,17 @@ class ReplyBuilder:
         content: list[Block] = []
         refusals: dict[str, str] = {}
         ids: set[str] = set()
-        for position, ((kind, _), chunks) in enumerate(self._blocks.items(), start=1):
+        # What a server attaches is known only at the end, but reasoning must come before the answer.
+        blocks = sorted(self._blocks.items(), key=lambda block: not _provider_data(block[1]))
+        for position, ((kind, _), chunks) in enumerate(blocks, start=1):
             if kind is Text:
                 if (text := "".join(chunk.text for chunk in chunks)).strip():
-                    content.append({"text": text})
+                    cited = [citation for chunk in chunks for citation in chunk.citations]
+                    content.append({"text": text, "citations": cited} if cited else {"text": text})
+                elif (
+                    content and "text" in content[-1]
+                ):  # Providers refuse a blank block, but it parts two others.
+                    content[-1]["text"] += text
             elif kind is Reasoning:
                 content.append({"reasoningContent": _reasoning(chunks)})
             elif stop not in BLOCKED:
@@ -120,7 +127,12 @@ def _reasoning(chunks: list[Reasoning]) -> dict[str, Any]:
     body = {"text": "".join(chunk.text for chunk in chunks)}
     if signature := "".join(chunk.signature for chunk in chunks):
         body["signature"] = signature
-    return {"reasoningText": body}
+    data = _provider_data(chunks)
+    return {"reasoningText": body, "providerData": data} if data else {"reasoningText": body}
+
+
+def _provider_data(chunks: list[Any]) -> dict[str, Any] | None:
+    return next((c.provider_data for c in chunks if isinstance(c, Reasoning) and c.provider_data), None)
 
 
 def _arguments(text: str) -> tuple[dict[str, Any], str | None]:

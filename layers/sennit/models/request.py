@@ -82,7 +82,11 @@ def _assistant(
 ) -> list[Block]:
     content: list[Block] = []
     for block in blocks:
-        if block.get("text", "").strip() or _takes_reasoning(block, quirks):
+        if block.get("text", "").strip():
+            content.append(
+                {"text": block["text"]}
+            )  # Its citations may point at what the request no longer holds.
+        elif _takes_reasoning(block, quirks):
             content.append(block)
         elif use := block.get("toolUse"):
             if not has_tools:
@@ -153,6 +157,8 @@ def _plain(blocks: list[Block], quirks: Quirks, documents: set[str]) -> list[Blo
 def _takes_reasoning(block: Block, quirks: Quirks) -> bool:
     if (reasoning := block.get("reasoningContent")) is None:
         return False
+    if data := reasoning.get("providerData"):
+        return bool(quirks.author) and data.get("model") == quirks.author
     signed = "redactedContent" in reasoning or bool(reasoning.get("reasoningText", {}).get("signature"))
     return quirks.reasoning in ("any", "signed" if signed else "unsigned")
 

@@ -67,7 +67,7 @@ def check_openai(body, parts=("text", "image_url", "file")):
     assert body.get("tools") != []
     waiting = []
     for message in body["messages"]:
-        assert message.keys() <= {"role", "content", "tool_calls", "tool_call_id"}
+        assert message.keys() <= {"role", "content", "tool_calls", "tool_call_id", "reasoning_content"}
         content = message["content"]
         if message["role"] == "tool":
             assert message["tool_call_id"] == waiting.pop(0)

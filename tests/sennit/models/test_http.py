@@ -137,7 +137,7 @@ def test_ollama_hosts_are_read_as_ollama_reads_them(host, url):
     assert OllamaModel(host=host, model_id="qwen3").base_url == url
 
 
-@pytest.mark.parametrize("provider", API_KEYS)
+@pytest.mark.parametrize("provider", ["openai", "groq", "anthropic"])
 def test_the_key_comes_from_the_host_on_use_and_stays_out_of_errors(providers, provider):
     agent = Agent(f"{provider}:some-model")
     providers.script.append((401, {"error": {"message": f"Wrong key {KEY}, or sk-01******cdef"}}))

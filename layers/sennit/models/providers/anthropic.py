@@ -1,5 +1,6 @@
 """Anthropic's Messages API."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,9 +11,11 @@ from sennit.models.providers.http import HttpModel, Json
 
 _STOPS = {
     "refusal": "content_filtered",
-    "pause_turn": "end_turn",
+    "pause_turn": "max_tokens",  # Only after `_MAX_PAUSES`: the answer is not whole.
     "schema_enforcement_failed": "malformed_model_output",
 }
+_MAX_PAUSES = 10
+_ROOM_TO_ANSWER = 8192
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
@@ -22,14 +25,12 @@ class AnthropicModel(HttpModel):
     Args:
         client_args: Any of `api_key`, `base_url`, `default_headers` and `timeout`.
         model_id: Anthropic's name for the model.
-        max_tokens: The most that one reply may hold.
+        max_tokens: The most that one reply may hold. By default 8,192, plus any thinking budget.
         params: More fields for the request's body, such as `temperature`.
         caching: Use prompt caching.
     """
 
     provider = "anthropic"
-    default_url = "https://api.anthropic.com"
-    url_variable = "ANTHROPIC_BASE_URL"
     path = "/v1/messages"
 
     def __init__(
@@ -37,11 +38,15 @@ class AnthropicModel(HttpModel):
         client_args: Json | None = None,
         *,
         model_id: str,
-        max_tokens: int = 8192,
+        max_tokens: int | None = None,
         params: Json | None = None,
         caching: bool = True,
     ) -> None:
-        super().__init__(model_id, client_args, {"max_tokens": max_tokens, **(params or {})})
+        budget = ((params or {}).get("thinking") or {}).get("budget_tokens", 0)
+        most = max_tokens or _ROOM_TO_ANSWER + budget
+        super().__init__(model_id, client_args, {"max_tokens": most, **(params or {})})
+        if "context_management" in self.params:  # Without it, a compaction block is refused.
+            self.quirks = replace(self.quirks, author=self._author)
         if not caching:
             self.quirks = replace(self.quirks, cache_points="none")
         if (self.params.get("thinking") or {}).get("type", "disabled") != "disabled":
@@ -55,47 +60,99 @@ class AnthropicModel(HttpModel):
     def _body(self, request: Request) -> Json:
         body: Json = {
             "model": self.model_id,
-            "system": _content(request.system),
-            "tools": [
-                {
-                    "name": spec["name"],
-                    "description": spec.get("description", ""),
-                    "input_schema": spec["inputSchema"]["json"],
-                }
-                for spec in request.tools
-            ],
             "messages": [{"role": m["role"], "content": _content(m["content"])} for m in request.messages],
         }
-        body = {name: value for name, value in body.items() if value} | self.params
+        if request.system:
+            body["system"] = _content(request.system)
+        tools = [
+            {
+                "name": spec["name"],
+                "description": spec.get("description", ""),
+                "input_schema": spec["inputSchema"]["json"],
+            }
+            for spec in request.tools
+        ]
+        body = self._with_params(body, tools)
         if request.forced_tool:
             body["tool_choice"] = {"type": "tool", "name": request.forced_tool}
-        return body | {"stream": True}
+        return body
+
+    def _attempt(self, request: Request) -> Iterator[Chunk]:
+        """Anthropic pauses a long spell of its own tools, and goes on when it gets the reply so far."""
+        body = self._body(request)
+        reply, asked = _Reply(self._author), body["messages"]
+        while True:
+            yield from reply.chunks(self._events(body))
+            if not reply.is_paused:
+                return
+            body["messages"] = [*asked, {"role": "assistant", "content": reply.so_far()}]
 
     def _chunks(self, events: Iterator[Json]) -> Iterator[Chunk]:
-        counts = dict.fromkeys(_COUNTS, 0)
-        calls: set[int] = set()  # Tools that Anthropic runs itself also stream their input.
-        reason = "end_turn"
+        return _Reply(self._author).chunks(events)
+
+
+class _Reply:
+    """Reads one reply, which takes one more stream for each pause."""
+
+    def __init__(self, author: str) -> None:
+        self.is_paused = False
+        self._author = author
+        self._blocks: dict[tuple[int, int], Json] = {}
+        self._counts: list[Json] = []
+
+    def chunks(self, events: Iterator[Json]) -> Iterator[Chunk]:
+        self.is_paused, reason = False, "end_turn"
+        self._counts.append(counts := dict.fromkeys(_COUNTS, 0))
         for event in events:
-            index = event.get("index", 0)
+            index = (len(self._counts), event.get("index", 0))
             if usage := event.get("message", event).get("usage"):
-                counts |= {name: usage[name] for name in _COUNTS if usage.get(name) is not None}
-                yield Usage(*counts.values())
+                # The plain counts leave out the steps before the last, such as a compaction.
+                steps = usage.get("iterations") or [usage]
+                for name in _COUNTS:
+                    if given := [step[name] for step in steps if step.get(name) is not None]:
+                        counts[name] = sum(given)
+                yield Usage(*(sum(stream[name] for stream in self._counts) for name in _COUNTS))
+            self._keep(event, index)
             match event.get("content_block") or event.get("delta") or event:
                 case {"type": "text" | "text_delta", "text": text}:
                     yield Text(text, index)
+                case {"type": "citations_delta", "citation": citation}:
+                    yield Text("", index, (citation,))
                 case {"type": "thinking" | "thinking_delta" | "signature_delta"} as part:
                     yield Reasoning(part.get("thinking") or "", part.get("signature") or "", index=index)
                 case {"type": "redacted_thinking", "data": data}:
                     yield Reasoning(redacted=data.encode(), index=index)
+                case {"type": "compaction_delta", "content": str()}:
+                    kept = {"model": self._author, "block": self._blocks[index]}
+                    yield Reasoning(provider_data=kept, index=index)
                 case {"type": "tool_use", "id": call_id, "name": name} as part:
-                    calls.add(index)
                     yield ToolCall(call_id, name, dumps(part["input"]) if part.get("input") else "", index)
-                case {"type": "input_json_delta", "partial_json": fragment} if index in calls:
+                # Tools that Anthropic runs itself also stream their input.
+                case {"partial_json": fragment} if self._blocks.get(index, {}).get("type") == "tool_use":
                     yield ToolCall(arguments=fragment, index=index)
-                case {"stop_reason": str(given)}:
-                    reason = _STOPS.get(given, given)
+                case {"stop_reason": str(stated)}:
+                    reason = stated
                 case {"type": "message_stop"}:
-                    yield Stop(reason)
+                    self.is_paused = reason == "pause_turn" and len(self._counts) <= _MAX_PAUSES
+                    if not self.is_paused:
+                        yield Stop(_STOPS.get(reason, reason))
+
+    def so_far(self) -> list[Json]:
+        for block in self._blocks.values():
+            if written := block.pop("partial_json", ""):
+                block["input"] = json.loads(written)
+        return [block for block in self._blocks.values() if block.get("text", "-").strip()]
+
+    def _keep(self, event: Json, index: tuple[int, int]) -> None:
+        if start := event.get("content_block"):
+            self._blocks[index] = dict(start)
+        elif event.get("type") == "content_block_delta":
+            block = self._blocks.setdefault(index, {})
+            for name, piece in event["delta"].items():
+                if name == "citation":
+                    block["citations"] = [*(block.get("citations") or ()), piece]
+                elif name != "type" and isinstance(piece, str):
+                    block[name] = (block.get(name) or "") + piece
 
 
 def _content(blocks: list[Block]) -> list[Json]:
@@ -119,6 +176,8 @@ def _block(block: Block) -> Json:
                 "content": _content(result["content"]),
                 "is_error": result.get("status") == "error",
             }
+        case {"reasoningContent": {"providerData": {"block": kept}}}:
+            return dict(kept)
         case {"reasoningContent": {"redactedContent": data}}:
             return {"type": "redacted_thinking", "data": data.decode(errors="replace")}
         case {"reasoningContent": {"reasoningText": thought}}:

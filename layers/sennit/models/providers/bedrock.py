@@ -207,6 +207,8 @@ def _from_events(events: Any) -> Iterator[Chunk]:
 def _from_delta(delta: dict[str, Any], index: int) -> Iterator[Chunk]:
     if "text" in delta:
         yield Text(delta["text"], index)
+    elif "citation" in delta:
+        yield Text("", index, (delta["citation"],))
     elif "toolUse" in delta:
         yield ToolCall(arguments=delta["toolUse"].get("input", ""), index=index)
     elif (thought := delta.get("reasoningContent")) is not None:
@@ -222,7 +224,8 @@ def _from_response(response: dict[str, Any]) -> Iterator[Chunk]:
             if use.get("type") != "server_tool_use":
                 yield ToolCall(use["toolUseId"], use["name"], dumps(use.get("input")), index)
         elif cited := block.get("citationsContent"):
-            yield Text("".join(part.get("text", "") for part in cited.get("content", [])), index)
+            text = "".join(part.get("text", "") for part in cited.get("content", []))
+            yield Text(text, index, tuple(cited.get("citations", ())))
         else:
             yield from _from_delta(block, index)
     yield _usage(response.get("usage", {}))

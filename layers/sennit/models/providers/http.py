@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from sennit.errors import (
     ContextOverflowError,
@@ -23,7 +24,7 @@ from sennit.messages import dumps
 from sennit.models.keys import find_key
 from sennit.models.model import Chunk, Model, Request
 from sennit.models.quirks import OVERFLOW, quirks_of
-from sennit.models.registry import API_KEYS
+from sennit.models.registry import OFFLINE_VARIABLE, PROVIDERS, Provider, configured_url, url_variable_of
 from sennit.redaction import REDACTED, redact_error, remember
 from sennit.sse import read_events
 
@@ -31,9 +32,12 @@ if TYPE_CHECKING:
     import requests
 
 Json = dict[str, Any]
+DONE: Json = {"type": "[DONE]"}
+"""The event that stands for a stream's closing `[DONE]`."""
 
 _CLIENT_ARGS = ("api_key", "base_url", "default_headers", "timeout")
 _CONNECT_SECONDS = 10
+_MAX_LESSONS = 4
 # Local servers' manuals say to pass such words as the key. Redacting them would garble prompts.
 _NOT_A_KEY = re.compile(r".{0,3}|ollama|lm-studio|empty|none|dummy|test|fake|unused|not[-_ ]needed", re.I)
 _MASKED_KEY = re.compile(r"[\w-]*\*{4,}[\w-]*")
@@ -45,6 +49,8 @@ class Refusal(Exception):
 
     def __init__(self, error: Any, status: int = 0, retry_after: float = 0) -> None:
         self.retry_after = retry_after
+        self.of_the_request = False
+        """The server found fault with the request, and no part of a reply has come."""
         self.error: Json = error if isinstance(error, dict) else {"message": error}
         clues = [self.error.get(name) for name in ("status_code", "code", "type")]
         numbers = (clue if isinstance(clue, int) else _STATUS_OF_TYPE.get(str(clue)) for clue in clues)
@@ -55,14 +61,22 @@ class Refusal(Exception):
 class HttpModel(Model):
     """The base class of providers that stream JSON over HTTP. It handles keys, connections and errors.
 
-    A subclass sets `provider`, `default_url`, `url_variable` and `path`, and writes `_body` and `_chunks`.
+    A subclass sets `provider` and `path`, and writes `_body` and `_chunks`. Its address and key are in the registry.
     """
 
-    default_url: str
-    url_variable: str
+    default_url = ""
     path: str
 
-    def __init__(self, model_id: str, client_args: Json | None, params: Json | None) -> None:
+    def __init__(
+        self, model_id: str, client_args: Json | None, params: Json | None, provider: str | None = None
+    ) -> None:
+        if provider and provider != self.provider and provider not in PROVIDERS:
+            raise ValueError(f"There is no provider {provider!r}; use one of {', '.join(PROVIDERS)}.")
+        self.provider = provider or self.provider
+        self._row = PROVIDERS.get(self.provider, Provider())
+        self.default_url = self.default_url or self._row.base_url.rstrip("/")
+        self.url_variable = url_variable_of(self.provider)
+        self._author = f"{self.provider}:{model_id}"
         given = client_args or {}
         if unknown := given.keys() - set(_CLIENT_ARGS):
             raise ValueError(
@@ -71,7 +85,10 @@ class HttpModel(Model):
         self.model_id = model_id
         self.params = params or {}
         self.quirks = quirks_of(model_id, self.provider)
-        self.base_url: str = str(given.get("base_url") or self._configured_url()).rstrip("/")
+        url, _, self._query = str(given.get("base_url") or self._configured_url()).partition("?")
+        self.base_url = _unless_offline(url.rstrip("/"))
+        if self.base_url and not urlsplit(self.base_url).path:
+            self.base_url += self._row.root
         self._url_from_code = bool(given.get("base_url"))
         self._given_key = _kept_secret(given.get("api_key"))
         self._extra_headers = given.get("default_headers") or {}
@@ -88,28 +105,50 @@ class HttpModel(Model):
     def _chunks(self, events: Iterator[Json]) -> Iterator[Chunk]:
         """The provider's events as chunks."""
 
+    def _adapt(self, refusal: str, request: Request) -> bool:
+        """Learns from a refusal how the server wants its requests. Returns True if asking again can work."""
+        return False
+
+    def _with_params(self, body: Json, tools: list[Json]) -> Json:
+        """The body with the user's `params`. Tools among those, such as a server's own, join the agent's."""
+        body = body | self.params | {"stream": True}
+        tools = [*tools, *(body.pop("tools", None) or ())]
+        return body | {"tools": tools} if tools else body
+
     def _configured_url(self) -> str:
-        return os.environ.get(self.url_variable) or self.default_url
+        return configured_url(self.provider) or self.default_url
 
     def _headers(self, key: str) -> dict[str, str]:
-        return {"Authorization": f"Bearer {key}"} if key else {}
+        header = self._row.key_header
+        return {header: f"Bearer {key}" if header == "Authorization" else key} if key else {}
 
     def _payloads(self, lines: Iterable[str]) -> Iterator[str]:
         """The data of each server-sent event."""
+        lines = iter(lines)
+        first = next(lines, "")
+        if first.startswith("{"):  # Some servers answer in one piece, whatever they are asked.
+            return iter([first + "".join(lines)])
         # The blank line ends a last event that the server did not.
-        return (fields.get("data", "") for fields in read_events(chain(lines, [""])))
+        return (fields.get("data", "") for fields in read_events(chain([first], lines, [""])))
 
     def stream(self, request: Request) -> Iterator[Chunk]:
         """Makes one attempt at a model call, and yields the reply's chunks."""
         from requests import RequestException, exceptions
         from urllib3.exceptions import HTTPError
 
-        key = self._key()
-        headers = {"Content-Type": "application/json", **self._headers(key), **self._extra_headers}
-        body = dumps(self._body(request)).encode()
+        if not self.base_url:
+            raise ModelError(
+                f"{self.provider} model {self.model_id} has no address. Set {self.url_variable}."
+            )
         # The causes are left off: their text may hold a key, and tracebacks get logged.
         try:
-            yield from self._chunks(self._events(body, headers))
+            for lessons_left in range(_MAX_LESSONS, -1, -1):
+                try:
+                    yield from self._attempt(request)
+                    return
+                except Refusal as refusal:
+                    if not (lessons_left and refusal.of_the_request and self._adapt(str(refusal), request)):
+                        raise
         except Refusal as refusal:
             explained = self._explain(refusal)
             if isinstance(explained, ModelUnavailableError):
@@ -122,10 +161,15 @@ class HttpModel(Model):
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise ModelReplyError(self._say(f"the answer was unreadable ({error})")) from None
 
-    def _events(self, body: bytes, headers: dict[str, str]) -> Iterator[Json]:
+    def _attempt(self, request: Request) -> Iterator[Chunk]:
+        return self._chunks(self._events(self._body(request)))
+
+    def _events(self, body: Json) -> Iterator[Json]:
+        headers = {"Content-Type": "application/json", **self._headers(self._key()), **self._extra_headers}
         with _session().post(
             self.base_url + self.path,
-            data=body,
+            params=self._query,
+            data=dumps(body).encode(),
             headers=headers,
             auth=lambda request: request,  # Else a line in ~/.netrc would replace the key.
             stream=True,
@@ -136,18 +180,22 @@ class HttpModel(Model):
             text = io.TextIOWrapper(response.raw, "utf-8", "replace")  # type: ignore[type-var]
             if response.status_code != 200:
                 reason = _error_in(text.read(100_000)) or response.reason
-                raise Refusal(reason, response.status_code, _retry_after(response))
+                refusal = Refusal(reason, response.status_code, _retry_after(response))
+                refusal.of_the_request = response.status_code in (400, 404, 422)
+                raise refusal
             if "html" in response.headers.get("Content-Type", ""):
                 raise Refusal("a web page came in place of an answer", 404)
             for payload in self._payloads(text):
-                if payload.strip() not in ("", "[DONE]"):
+                if payload.strip() == "[DONE]":
+                    yield DONE
+                elif payload.strip():
                     event = json.loads(payload)
                     if error := event.get("error") or (event.get("x_groq") or {}).get("error"):
                         raise Refusal(error)
                     yield event
 
     def _key(self) -> str:
-        variable = API_KEYS.get(self.provider)
+        variable = self._row.key
         key = self._given_key
         if not key and variable and not self._url_from_code:
             missing = f"Set {variable}, or pass api_key in client_args."
@@ -157,7 +205,7 @@ class HttpModel(Model):
                 raise ModelUnavailableError(self._say(error)) from None
             except SecretError as error:
                 missing = str(error)
-            if not key and self.base_url == self.default_url:
+            if not key and self._row.needs_key and self.base_url == self.default_url:
                 raise ModelError(self._say("there is no API key", missing))
         if not (key.isascii() and key.isprintable()):
             raise ModelError(self._say("the API key holds a character that no key has", "Copy it again."))
@@ -182,7 +230,7 @@ class HttpModel(Model):
     def _fix(self, status: int) -> str:
         if status in (401, 403):
             in_code = self._given_key or self._url_from_code
-            source = "api_key in client_args" if in_code else API_KEYS.get(self.provider, "the key")
+            source = "api_key in client_args" if in_code else self._row.key or "the key"
             return f"Check {source}, and that it may use this model."
         return "Check the model's id and the base URL." if status == 404 or status < 400 else ""
 
@@ -191,6 +239,16 @@ class HttpModel(Model):
         return redact_error(
             f"{self.provider} model {self.model_id} at {self.base_url}: {detail}. {fix}"
         ).strip()
+
+
+def _unless_offline(url: str) -> str:
+    """On the offline local stack, a provider's usual server is out of reach even where the code names it."""
+    if offline := os.environ.get(OFFLINE_VARIABLE):
+        parts = urlsplit(url)
+        usual = {urlsplit(row.base_url).hostname for row in PROVIDERS.values()} - {None, "127.0.0.1"}
+        if parts.hostname in usual or (parts.hostname or "").endswith((".azure.com", ".api.openai.com")):
+            return offline + parts.path
+    return url
 
 
 def _kept_secret(key: str | None) -> str:
@@ -202,7 +260,8 @@ def _kept_secret(key: str | None) -> str:
 
 def _error_in(body: str) -> Any:
     try:
-        return json.loads(body)["error"]
+        parsed = json.loads(body)
+        return (parsed[0] if isinstance(parsed, list) else parsed)["error"]  # Gemini's comes in a list.
     except (ValueError, LookupError, TypeError):
         return body.strip()
 

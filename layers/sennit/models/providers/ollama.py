@@ -1,6 +1,5 @@
 """Ollama's own chat API."""
 
-import os
 from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import Any
@@ -9,8 +8,9 @@ from urllib.parse import urlsplit
 from sennit.messages import Block, Message, blocks_of, dumps
 from sennit.models.attachments import encoded
 from sennit.models.model import Chunk, Reasoning, Request, Stop, Text, ToolCall, Usage
+from sennit.models.providers.chat_request import function_of, joined_text, thinking_of
 from sennit.models.providers.http import HttpModel, Json
-from sennit.models.providers.openai import function_of, joined_text, thinking_of
+from sennit.models.registry import BUILT_IN, configured_url
 
 
 class OllamaModel(HttpModel):
@@ -20,14 +20,15 @@ class OllamaModel(HttpModel):
         host: The server's address. By default `OLLAMA_HOST`, or else Ollama's port on this machine.
         model_id: Ollama's name for the model.
         max_tokens: The most that one reply may hold.
+        stop_sequences: Texts at which a reply ends.
+        keep_alive: How long the server keeps the model loaded, such as `"10m"`.
+        api_key: By default `OLLAMA_API_KEY`, unless `host` names a server other than this machine or Ollama's.
         options: Ollama's own options, such as `num_ctx`.
         params: More fields for the request's body, such as `think`.
         timeout: The seconds of silence after which a call counts as stalled.
     """
 
     provider = "ollama"
-    default_url = "http://127.0.0.1:11434"
-    url_variable = "OLLAMA_HOST"
     path = "/api/chat"
 
     def __init__(
@@ -37,29 +38,45 @@ class OllamaModel(HttpModel):
         model_id: str,
         max_tokens: int | None = None,
         temperature: float | None = None,
+        top_p: float | None = None,
+        stop_sequences: list[str] | None = None,
+        keep_alive: str | float | None = None,
+        api_key: str | None = None,
         options: Json | None = None,
         params: Json | None = None,
         timeout: float = 300,
     ) -> None:
-        host = host or os.environ.get(self.url_variable) or self.default_url
+        in_code = bool(host)
+        host = host or configured_url(self.provider) or BUILT_IN["ollama"].base_url
         if "://" not in host:  # As Ollama reads it: without a scheme, the port defaults to its own.
             parts = urlsplit(f"http://{host}")
             host = (parts if parts.port else parts._replace(netloc=f"{parts.netloc}:11434")).geturl()
-        super().__init__(model_id, {"base_url": host, "timeout": timeout}, params)
-        named = {"num_predict": max_tokens, "temperature": temperature}
+        kept = {} if keep_alive is None else {"keep_alive": keep_alive}
+        super().__init__(
+            model_id, {"base_url": host, "timeout": timeout, "api_key": api_key}, kept | (params or {})
+        )
+        self._url_from_code = in_code and urlsplit(host).hostname not in (
+            "ollama.com",
+            "localhost",
+            "127.0.0.1",
+        )
+        named = {
+            "num_predict": max_tokens,
+            "temperature": temperature,
+            "top_p": top_p,
+            "stop": stop_sequences,
+        }
         self._options = {name: value for name, value in named.items() if value is not None} | (options or {})
 
     def _body(self, request: Request) -> Json:
         system = [{"role": "system", "content": block["text"]} for block in request.system]
-        return {
+        body = {
             "model": self.model_id,
             "messages": [*system, *_messages(request.messages)],
-            "tools": [function_of(spec) for spec in request.tools],
             "options": self._options,
             "truncate": False,  # Else Ollama silently drops what does not fit, even the prompt.
-            **self.params,
-            "stream": True,
         }
+        return self._with_params(body, [function_of(spec) for spec in request.tools])
 
     def _payloads(self, lines: Iterable[str]) -> Iterator[str]:
         return iter(lines)
@@ -80,7 +97,7 @@ class OllamaModel(HttpModel):
                 yield Stop("max_tokens" if event.get("done_reason") == "length" else "end_turn")
 
     def _fix(self, status: int) -> str:
-        return f"Run `ollama pull {self.model_id}`." if status == 404 else ""
+        return f"Run `ollama pull {self.model_id}`." if status == 404 else super()._fix(status)
 
 
 def _messages(messages: list[Message]) -> Iterator[Json]:

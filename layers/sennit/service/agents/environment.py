@@ -13,6 +13,7 @@ from sennit.serving import RunEnvironment
 def stage_environment(*hooks: HookProvider, **of_the_run: Any) -> RunEnvironment:
     """The stage's model, approvals and limits, for one run. `of_the_run` are further fields of `RunEnvironment`."""
     settings = deployment().settings
+    settings.register_providers()
     return RunEnvironment(
         model=settings.model,
         hooks=HookRegistry([Approvals(settings.require_approval), *hooks]),
@@ -26,4 +27,5 @@ def stage_environment(*hooks: HookProvider, **of_the_run: Any) -> RunEnvironment
 
 def outside_any_run() -> AbstractContextManager[None]:
     """For importing the user's modules: what they build belongs to no run, and still gets the stage's model."""
+    deployment().settings.register_providers()
     return RunEnvironment(model=deployment().settings.model).active()

@@ -17,12 +17,13 @@ from pydantic import (
 )
 
 from sennit.errors import SennitError
-from sennit.models.registry import API_KEYS
+from sennit.models.registry import API_KEYS, BUILT_IN, check_model, register_provider
 from sennit.service.settings.agents import AgentName, AgentTable, check_no_circle
 from sennit.service.settings.auth import Auth
 from sennit.service.settings.env import Env
 from sennit.service.settings.jobs import Job, Schedule, Trigger
 from sennit.service.settings.local import Local
+from sennit.service.settings.providers import ProviderName, ProviderTable
 from sennit.service.settings.stack import Alarms, Api, Functions, Vpc
 from sennit.service.settings.types import (
     Count,
@@ -75,6 +76,7 @@ class Settings(Table):
 
     stage: Stage = DEFAULT_STAGE
     name: Name = "sennit"
+    providers: dict[ProviderName, ProviderTable] = {}
     model: ModelOrChain = "bedrock:global.anthropic.claude-sonnet-4-6"
     agents: Annotated[dict[AgentName, AgentTable], AfterValidator(check_no_circle)] = {}
     extra_models: list[ModelName] = Field(default=[], validate_default=True)
@@ -102,7 +104,8 @@ class Settings(Table):
     @classmethod
     def _with_implied_keys(cls, names: list[str], info: ValidationInfo) -> list[str]:
         models = [*names_in(info.data.get("model")), *info.data.get("extra_models", [])]
-        keys = [API_KEYS.get(model.partition(":")[0]) for model in models]
+        own = {name: table.key for name, table in info.data.get("providers", {}).items()}
+        keys = [{**API_KEYS, **own}.get(model.partition(":")[0]) for model in models]
         keys += [server.secret for agent in info.data.get("agents", {}).values() for server in agent.mcp]
         return list(dict.fromkeys([*names, *filter(None, keys)]))
 
@@ -113,6 +116,17 @@ class Settings(Table):
         if twice := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"two have the name {twice[0]!r}; give each its own")
         return jobs
+
+    @model_validator(mode="after")
+    def _providers_exist(self) -> "Settings":
+        for name in (self.model, *self.extra_models):
+            try:
+                check_model(name, [*BUILT_IN, *self.providers])
+            except ValueError as error:
+                raise ValueError(
+                    f"model: {error} (A provider of your own needs a [providers.NAME] table.)"
+                ) from None
+        return self
 
     @model_validator(mode="after")
     def _secrets_stay_out_of_env(self) -> "Settings":
@@ -139,6 +153,11 @@ class Settings(Table):
         """Schedules and triggers, by the caller that each of them is."""
         schedules: dict[str, Job] = {f"schedule:{job.name}": job for job in self.schedules}
         return schedules | {f"trigger:{job.name}": job for job in self.triggers}
+
+    def register_providers(self) -> None:
+        """Lets this process make models of the project's own providers. Their code is imported on first use."""
+        for name, table in self.providers.items():
+            register_provider(name, table.model, base_url=table.base_url or "", key=table.key)
 
     def check_agents(self, agents: list[str]) -> None:
         """Only whoever has loaded the agents knows their names."""

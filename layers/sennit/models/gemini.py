@@ -1,0 +1,5 @@
+"""Where Strands programs import this provider from."""
+
+from sennit.models.providers.compatible import GeminiModel
+
+__all__ = ["GeminiModel"]
