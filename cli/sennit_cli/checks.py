@@ -39,6 +39,7 @@ def run_checks(project: Path, settings: Settings) -> Iterator[dict[str, str]]:
     """The checks of `sennit doctor`, one by one: each with its name, its status and what it found."""
     yield _outcome("Node", _node)
     yield (access := _outcome("region", _region))
+    settings.register_providers()
     models = settings.all_models
     in_account: dict[str, Callable[[], str]] = {
         "credentials": _credentials,

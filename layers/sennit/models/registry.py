@@ -4,10 +4,9 @@ import os
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
 
-if TYPE_CHECKING:
-    from sennit.models.model import Model
+from sennit.models.model import Model
 
 DEFAULT_BEDROCK_MODEL = "global.anthropic.claude-sonnet-4-6"
 PROVIDER_NAME = r"(?!arn$)[a-z][a-z0-9_]*"
@@ -19,7 +18,7 @@ OFFLINE_VARIABLE = "SENNIT_OFFLINE_MODELS_URL"
 class Provider:
     """One row of the registry. Without a `model`, it is a server that speaks OpenAI's Chat Completions."""
 
-    model: "str | Callable[..., Model] | None" = None
+    model: str | Callable[..., Model] | None = None
     """What makes a model from `model_id=`, or its name as `module:Class`."""
     base_url: str = ""
     key: str | None = None
@@ -61,7 +60,7 @@ API_KEYS = {name: row.key for name, row in BUILT_IN.items() if row.key and row.n
 
 def register_provider(
     name: str,
-    model: "str | Callable[..., Model] | None" = None,
+    model: str | Callable[..., Model] | None = None,
     *,
     base_url: str = "",
     key: str | None = None,
@@ -118,18 +117,14 @@ def check_model(name: str, providers: Collection[str]) -> None:
         raise _not_a_model(name, providers)
 
 
-def load_model(name: str) -> "Model":
+def load_model(name: str) -> Model:
     """Makes the model that a name such as `openai:gpt-5` stands for."""
     from pkgutil import resolve_name
-
-    from sennit.models.model import Model
 
     check_model(name, PROVIDERS)
     provider, model_id = split_model(name)
     if (make := PROVIDERS[provider].model) is None:
-        from sennit.models.providers.openai import OpenAIModel
-
-        return OpenAIModel(model_id=model_id, provider=provider)
+        make = partial(resolve_name(f"{_OURS}.openai:OpenAIModel"), provider=provider)
     try:
         factory = resolve_name(make) if isinstance(make, str) else make
     except (ImportError, AttributeError) as error:

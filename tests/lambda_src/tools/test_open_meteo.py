@@ -107,3 +107,22 @@ def test_a_misspelt_source_stops_the_tools_from_loading(monkeypatch):
     monkeypatch.setenv("WEATHER_SOURCE", "Open Meteo")
     with pytest.raises(ToolError, match='WEATHER_SOURCE is "Open Meteo"'):
         runpy.run_path(sys.modules["tools.weather"].__file__)
+
+
+def test_every_recording_is_read(meteo, recordings):
+    bodies = {path.stem: (200, path.read_bytes()) for path in (recordings / "open-meteo").iterdir()}
+    meteo.script.append(bodies.pop("search_hollywood"))
+    assert geocode("Hollywood")["places"][1]["name"] == "Hollywood, California, United States"
+    meteo.script.append(bodies.pop("geocoding_missing_fields"))
+    assert geocode("Antarctica")["places"][0]["name"] == "Antarctica"
+    meteo.script += [bodies.pop("forecast_general")] * 2
+    assert get_weather(52.52, 13.42)["conditions"] == "Overcast"
+    assert get_forecast(52.52, 13.42, "hours")["forecast"][0]["time"] == "2023-11-13 00:00"
+    meteo.script += [bodies.pop("forecast_16_days")] * 2
+    days = get_forecast(52.28, 6.87, "days")["forecast"]
+    assert days == [
+        {"date": "2026-10-17", "high": "18.3 °C", "conditions": "Clear"}
+    ]  # The last day is all nulls.
+    with pytest.raises(ToolError, match="no forecast"):
+        get_forecast(52.28, 6.87, "hours")
+    assert not bodies

@@ -225,3 +225,16 @@ def test_an_alert_has_its_advice_urgency_and_local_times(google, instructions):
             "instructions": [*instructions, "Go uphill. Walk.", "Listen."],
         }
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "period", "expected"),
+    [
+        ("daily", "days", ("2025-02-10", "Partly sunny", "6 km/h")),
+        ("hourly", "hours", ("2025-02-05 15:00", "12.7 °C")),
+    ],
+)
+def test_recorded_forecasts(google, recordings, name, period, expected):
+    google.script.append((200, (recordings / "quirks" / f"google-{name}_forecast.json").read_bytes()))
+    [first] = get_forecast(37.4, -122.1, period, 1)["forecast"]
+    assert [value for value in expected if value not in str(first)] == []

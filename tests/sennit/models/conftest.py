@@ -63,15 +63,59 @@ def ollama_reply(text, calls, thought):
     return "".join(json.dumps(event, ensure_ascii=False) + "\n" for event in events).encode()
 
 
-def check_openai(body, parts=("text", "image_url", "file")):
+def responses_reply(text, calls, thought):
+    items, events = [], []
+    if thought:
+        summary = [{"type": "summary_text", "text": thought}]
+        items.append({"type": "reasoning", "id": "rs_1", "summary": summary, "encrypted_content": "opaque"})
+    events += [
+        {"type": "response.output_text.delta", "output_index": len(items), "delta": d} for d in halves(text)
+    ]
+    items.append({"type": "message", "id": "msg_1", "content": [{"type": "output_text", "text": text}]})
+    for call_id, name, given in calls:
+        call = {"call_id": call_id, "name": name, "arguments": json.dumps(given)}
+        items.append({"type": "function_call", "id": f"fc_{call_id}", **call})
+    events += [
+        {"type": "response.output_item.done", "output_index": n, "item": i} for n, i in enumerate(items)
+    ]
+    usage = {"input_tokens": 30, "output_tokens": 5, "input_tokens_details": {"cached_tokens": 20}}
+    return sse([*events, {"type": "response.completed", "response": {"output": items, "usage": usage}}])
+
+
+def check_responses(body):
+    assert body["store"] is False
+    assert all(
+        tool["strict"] is False and tool["name"] for tool in body.get("tools", ()) if "parameters" in tool
+    )
+    items = body["input"]
+    asked, answered = (
+        [item["call_id"] for item in items if item.get("type") == kind]
+        for kind in ("function_call", "function_call_output")
+    )
+    assert asked == answered
+    for item, following in pairwise(items):
+        if item.get("type") == "reasoning":
+            assert item["encrypted_content"]
+            assert isinstance(item["summary"], list)
+            assert following["id"]
+
+
+def check_openai(body, parts=("text", "image_url", "file"), attached=()):
     assert body.get("tools") != []
     waiting = []
     for message in body["messages"]:
-        assert message.keys() <= {"role", "content", "tool_calls", "tool_call_id", "reasoning_content"}
+        assert message.keys() <= {
+            "role",
+            "content",
+            "tool_calls",
+            "tool_call_id",
+            "reasoning_content",
+            *attached,
+        }
         content = message["content"]
         if message["role"] == "tool":
             assert message["tool_call_id"] == waiting.pop(0)
-            assert isinstance(content, str)
+            assert isinstance(content, str) or content[0]["cache_control"]
             continue
         assert not waiting
         assert content or message["tool_calls"]
@@ -80,8 +124,7 @@ def check_openai(body, parts=("text", "image_url", "file")):
             assert isinstance(json.loads(call["function"]["arguments"]), dict)
             waiting.append(call["id"])
         for part in content if isinstance(content, list) else ():
-            assert message["role"] == "user"
-            assert part["type"] in parts
+            assert part["type"] in (parts if message["role"] == "user" else ("text", "thinking"))
             assert part["type"] in part
     assert not waiting
 
@@ -90,12 +133,14 @@ def check_anthropic(body):
     assert body["max_tokens"]
     assert json.dumps(body).count('"cache_control"') <= 4
     messages = body["messages"]
+    if messages[-1]["content"][-1]["type"] == "server_tool_use":  # A paused reply goes on.
+        messages = messages[:-1]
     assert [m["role"] for m in messages] == ["user", "assistant"] * (len(messages) // 2) + ["user"]
     for before, message in pairwise([{"content": []}, *messages]):
         asked = [block["id"] for block in before["content"] if block["type"] == "tool_use"]
         assert asked == [block["tool_use_id"] for block in message["content"] if "tool_use_id" in block]
         assert all(re.fullmatch(r"[a-zA-Z0-9_-]+", call_id) for call_id in asked)
-        for block in [part for outer in message["content"] for part in outer.get("content", [outer])]:
+        for block in [p for o in message["content"] for p in (o["content"] if "tool_use_id" in o else [o])]:
             assert block.get("text", "-").strip()
             assert block["type"] != "thinking" or block["signature"] == "a"
             assert block["type"] != "redacted_thinking" or block["data"] == "opaque"
@@ -115,6 +160,8 @@ def check_ollama(body):
 APIS = {
     "/v1/chat/completions": (check_openai, openai_reply),
     "/openai/v1/chat/completions": (lambda body: check_openai(body, ("text", "image_url")), openai_reply),
+    "/openai/deployments/d/chat/completions": (check_openai, openai_reply),
+    "/v1/responses": (check_responses, responses_reply),
     "/v1/messages": (check_anthropic, anthropic_reply),
     "/api/chat": (check_ollama, ollama_reply),
 }
@@ -125,16 +172,18 @@ class Providers(StandIn):
 
     def __init__(self):
         self.script, self.requests, self.headers, self.peers = deque(), [], [], set()
-        self.piece = 1 << 20
+        self.piece, self.paths = 1 << 20, []
+        self.attached = set()  # The fields of its own that it takes back with a message.
 
     def answer(self, exchange):
         body = json.loads(exchange.body)
         self.requests.append(body)
         self.headers.append(exchange.headers)
         self.peers.add(exchange.client_address)
-        check, write = APIS[exchange.path]
+        check, write = APIS[exchange.path.partition("?")[0]]
+        self.paths.append(exchange.path)
         try:
-            check(body)
+            check(body, **({"attached": self.attached} if self.attached else {}))
         except (AssertionError, LookupError) as error:
             return exchange.send(400, {"error": {"message": f"Invalid: {error!r}"}})
         entry = self.script.popleft() if self.script else "Fine."

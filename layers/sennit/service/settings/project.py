@@ -119,7 +119,7 @@ class Settings(Table):
 
     @model_validator(mode="after")
     def _providers_exist(self) -> "Settings":
-        for name in (self.model, *self.extra_models):
+        for name in self.all_models:
             try:
                 check_model(name, [*BUILT_IN, *self.providers])
             except ValueError as error:
