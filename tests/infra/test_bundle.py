@@ -127,6 +127,20 @@ def test_a_package_that_is_installed_here_but_not_pinned_is_refused(project):
         build_bundle(project, Settings(), HOST)
 
 
+def test_a_provider_of_ones_own_deploys_as_an_object_and_by_name(project):
+    (project / "lambda_src" / "own.py").write_text(
+        "from sennit.models import Model\nclass Echo(Model):\n    def stream(self, request): ..."
+    )
+    (project / "lambda_src" / "agents.py").write_text(
+        "from own import Echo\nfrom sennit import Agent\nAGENTS = {'a': Agent, 'b': lambda: Agent(Echo())}"
+    )
+    settings = {"model": "echo:x", "providers": {"echo": {"model": "own:Echo"}}}
+    build_bundle(project, Settings.model_validate(settings), HOST)
+    settings["providers"]["echo"]["model"] = "own:Ecko"
+    with pytest.raises(BuildError, match="own:Ecko, which does not load"):
+        build_bundle(project, Settings.model_validate(settings), HOST)
+
+
 def test_a_failed_build_is_not_kept(project):
     (project / "lambda_src" / "unused.py").write_text("def broken(:")
     for _ in range(2):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 
 from sennit.messages import Block, dumps
@@ -82,7 +83,8 @@ class AnthropicModel(HttpModel):
         body = self._body(request)
         reply, asked = _Reply(self._author), body["messages"]
         while True:
-            yield from reply.chunks(self._events(body))
+            with closing(self._events(body)) as events:
+                yield from reply.chunks(events)
             if not reply.is_paused:
                 return
             body["messages"] = [*asked, {"role": "assistant", "content": reply.so_far()}]

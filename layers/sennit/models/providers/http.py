@@ -5,7 +5,8 @@ import json
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -162,9 +163,10 @@ class HttpModel(Model):
             raise ModelReplyError(self._say(f"the answer was unreadable ({error})")) from None
 
     def _attempt(self, request: Request) -> Iterator[Chunk]:
-        return self._chunks(self._events(self._body(request)))
+        with closing(self._events(self._body(request))) as events:
+            yield from self._chunks(events)
 
-    def _events(self, body: Json) -> Iterator[Json]:
+    def _events(self, body: Json) -> Generator[Json, None, None]:
         headers = {"Content-Type": "application/json", **self._headers(self._key()), **self._extra_headers}
         with _session().post(
             self.base_url + self.path,
