@@ -132,6 +132,18 @@ def test_think_tags_at_the_start_are_reasoning(providers, size, written, thought
     assert agent_of("openai:new")("Go.").message["content"] == [*thoughts, {"text": answer}]
 
 
+def test_think_tags_are_reasoning_at_ollama_too(providers):
+    providers.script.append("<think>Hm</think>Yes.")
+    assert str(agent_of("ollama:qwen3")("Go.")).strip() == "Yes."
+
+
+def test_an_agent_changes_its_model_by_name(providers):
+    agent = agent_of("ollama:qwen3")
+    agent.model = "openai:new"
+    agent("Go.")
+    assert providers.paths == ["/v1/chat/completions"]
+
+
 def test_without_a_finish_reason_only_usage_and_done_make_a_stream_whole(providers):
     text, usage = sse([{"choices": [{"delta": {"content": "4"}}]}]), sse([{"usage": {"prompt_tokens": 1}}])
     providers.script += [text + usage, text + b"data: [DONE]\n\n", text + usage + b"data: [DONE]\n\n"]

@@ -45,6 +45,7 @@ def test_a_row_uses_its_own_address_and_key(providers, monkeypatch, provider):
     ("given", "path"),
     [
         ("/", "/openai/v1/chat/completions"),
+        ("?api-version=2024-10-21", "/openai/deployments/d/chat/completions?api-version=2024-10-21"),
         ("/openai/deployments/d/?api-version=1", "/openai/deployments/d/chat/completions?api-version=1"),
     ],
 )
@@ -67,11 +68,20 @@ def test_openai_means_the_responses_api_only_at_its_own_address(monkeypatch):
 def test_strands_classes_send_their_arguments(providers):
     url = f"{providers.url}/v1"
     ask(GeminiModel({"base_url": url}, model_id="g", params={"max_output_tokens": 7}))
-    ask(MistralModel("made-up-mistral-2", client_args={"server_url": providers.url}, model_id="m", top_p=0.5))
+    ask(
+        MistralModel(
+            "made-up-mistral-2",
+            client_args={"server_url": providers.url},
+            model_id="m",
+            top_p=0.5,
+            stream=False,
+        )
+    )
     ask(LlamaCppModel(providers.url, params={"top_k": 3}))
     ask(OllamaModel(model_id="o", keep_alive=0, stop_sequences=["END"]))
     gemini, mistral, llama, ollama = providers.requests
     assert (gemini["max_tokens"], mistral["top_p"], llama["top_k"]) == (7, 0.5, 3)
+    assert mistral["stream"] is False
     assert (ollama["keep_alive"], ollama["options"]) == (0, {"stop": ["END"]})
     assert providers.headers[1]["Authorization"] == "Bearer made-up-mistral-2"
     with pytest.raises(ValueError, match="no top_k"):

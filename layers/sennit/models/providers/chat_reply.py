@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from sennit.messages import dumps
-from sennit.models.model import Chunk, Reasoning, Stop, Text, ToolCall, Usage
+from sennit.models.model import Chunk, Reasoning, Stop, ToolCall, Usage
 from sennit.models.providers.http import DONE, Json, Refusal
+from sennit.models.providers.think_tags import ThinkTags
 
 _STOPS = {"length": "max_tokens", "content_filter": "content_filtered", "error": "malformed_model_output"}
 _THOUGHTS = ("reasoning_content", "reasoning")
@@ -14,7 +15,6 @@ _THOUGHTS = ("reasoning_content", "reasoning")
 _OF_A_MESSAGE = {"role", "content", "refusal", "tool_calls", "function_call", "name", "index", *_THOUGHTS}
 _OF_A_MESSAGE |= {"annotations", "audio", "images", "channel", "executed_tools", "token_id"}
 _OF_A_CALL = {"id", "index", "type", "function"}
-_OPEN, _CLOSE = "<think>", "</think>"
 
 
 class ChatReply:
@@ -22,7 +22,7 @@ class ChatReply:
 
     def __init__(self, author: str) -> None:
         self._author = author
-        self._tags = _ThinkTags()
+        self._tags = ThinkTags()
         self._fields: Json = {}
         self._thought_in = ""
         self._calls: list[Json] = []
@@ -82,41 +82,6 @@ class ChatReply:
         self._calls[position]["json"] += arguments
         _merge(self._calls[position]["fields"], part, _OF_A_CALL)
         return ToolCall(call_id, name, arguments, position)
-
-
-class _ThinkTags:
-    """Takes `<think>…</think>` at the start of an answer for reasoning, wherever the stream splits the tags."""
-
-    def __init__(self) -> None:
-        self._place, self._held = "start", ""
-
-    def split(self, text: str) -> Iterator[Chunk]:
-        text, self._held = self._held + text, ""
-        if self._place == "start":
-            if text.lstrip().startswith(_OPEN):
-                self._place, text = "thought", text.lstrip().removeprefix(_OPEN)
-            elif _OPEN.startswith(text.lstrip()):
-                self._held = text
-                return
-            else:
-                self._place = "answer"
-        if self._place == "thought":
-            thought, closed, text = text.partition(_CLOSE)
-            if closed:
-                self._place = "gap"
-            elif (start := thought.rfind("<")) >= 0 and _CLOSE.startswith(thought[start:]):
-                thought, self._held = thought[:start], thought[start:]
-            if thought:
-                yield Reasoning(thought)
-        if self._place == "gap":
-            text = text.lstrip()
-        if text:
-            self._place = "answer"
-            yield Text(text)
-
-    def rest(self) -> Iterator[Chunk]:
-        if self._held:
-            yield Reasoning(self._held) if self._place == "thought" else Text(self._held)
 
 
 def usage_of(usage: Json, sent: str, written: str) -> Usage:

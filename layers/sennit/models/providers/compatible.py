@@ -1,5 +1,6 @@
 """Classes with the arguments of Strands' own, for providers that are rows of the registry."""
 
+from sennit.models.model import Request
 from sennit.models.providers.http import Json
 from sennit.models.providers.openai import OpenAIModel
 
@@ -44,6 +45,7 @@ class MistralModel(OpenAIModel):
         max_tokens: int | None = None,
         temperature: float | None = None,
         top_p: float | None = None,
+        stream: bool = True,
         params: Json | None = None,
     ) -> None:
         client = {"api_key": api_key, **(client_args or {})}
@@ -51,6 +53,13 @@ class MistralModel(OpenAIModel):
         named = {"max_tokens": max_tokens, "temperature": temperature, "top_p": top_p}
         given = {name: value for name, value in named.items() if value is not None}
         super().__init__(client, model_id=model_id, params=given | (params or {}))
+        self._streams = stream
+
+    def _body(self, request: Request) -> Json:
+        body = super()._body(request) | {"stream": self._streams}
+        if not self._streams:
+            body.pop("stream_options", None)
+        return body
 
 
 class LlamaCppModel(OpenAIModel):

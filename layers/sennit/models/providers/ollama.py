@@ -7,9 +7,10 @@ from urllib.parse import urlsplit
 
 from sennit.messages import Block, Message, blocks_of, dumps
 from sennit.models.attachments import encoded
-from sennit.models.model import Chunk, Reasoning, Request, Stop, Text, ToolCall, Usage
+from sennit.models.model import Chunk, Reasoning, Request, Stop, ToolCall, Usage
 from sennit.models.providers.chat_request import function_of, joined_text, thinking_of
 from sennit.models.providers.http import HttpModel, Json
+from sennit.models.providers.think_tags import ThinkTags
 from sennit.models.registry import BUILT_IN, configured_url
 
 
@@ -82,17 +83,18 @@ class OllamaModel(HttpModel):
         return iter(lines)
 
     def _chunks(self, events: Iterator[Json]) -> Iterator[Chunk]:
-        numbers = count()
+        numbers, tags = count(), ThinkTags()
         for event in events:
             message = event.get("message") or {}
             if thought := message.get("thinking"):
                 yield Reasoning(thought)
             if text := message.get("content"):
-                yield Text(text)
+                yield from tags.split(text)
             for call in message.get("tool_calls") or ():
                 name, arguments = call["function"]["name"], dumps(call["function"].get("arguments"))
                 yield ToolCall(call.get("id", ""), name, arguments, next(numbers))
             if event.get("done"):
+                yield from tags.rest()
                 yield Usage(event.get("prompt_eval_count", 0), event.get("eval_count", 0))
                 yield Stop("max_tokens" if event.get("done_reason") == "length" else "end_turn")
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from sennit.models.model import Chunk, Model, Request
 from sennit.models.providers.chat_reply import ChatReply
@@ -50,6 +50,11 @@ class OpenAIModel(HttpModel):
     ) -> None:
         super().__init__(model_id, client_args, params, provider)
         self._client_args = client_args
+        if self.provider == "azure" and re.search(r"api-version=\d", self._query):
+            # A dated version belongs to the older routes, which name the deployment.
+            self.base_url = re.sub(
+                "/v1$", lambda _: f"/deployments/{quote(model_id, safe='')}", self.base_url
+            )
         self._dialect = Dialect()
         self._responses: OpenAIResponsesModel | None = None
         quirks = quirks_of(model_id, "groq" if self._is_at("groq") else "openai")
@@ -65,7 +70,7 @@ class OpenAIModel(HttpModel):
         return self.provider == provider or self.base_url == BUILT_IN[provider].base_url
 
     def _attempt(self, request: Request) -> Iterator[Chunk]:
-        return self._responses.stream(request) if self._responses else super()._attempt(request)
+        return self._responses._attempt(request) if self._responses else super()._attempt(request)
 
     def _body(self, request: Request) -> Json:
         body: Json = {"model": self.model_id, "messages": chat_messages(request, self._dialect)}
@@ -80,6 +85,8 @@ class OpenAIModel(HttpModel):
         return ChatReply(self._author).chunks(events)
 
     def _adapt(self, refusal: str, request: Request) -> bool:
+        if self._responses:
+            return self._responses._adapt(refusal, request)
         if _ONLY_RESPONSES.search(refusal):
             self._responses = OpenAIResponsesModel(
                 self._client_args, model_id=self.model_id, params=self.params, provider=self.provider
