@@ -102,6 +102,10 @@ class Agent(AgentBase[AgentResult]):
             return SchemaOutputTool(form)
         return OutputTool(form) if form else None
 
+    def _with_the_same_model(self, name: str, system_prompt: str | None) -> "Agent":
+        """For the built-in tools, which cannot import this class."""
+        return Agent(name=name, model=self.model, system_prompt=system_prompt, callback_handler=None)
+
     def _members(self) -> list[AgentBase[Any]]:
         return [tool.agent for tool in self._toolbox.own.values() if isinstance(tool, AgentTool)]
 

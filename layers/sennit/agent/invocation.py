@@ -92,6 +92,14 @@ class Invocation:
         """The name under which its state is stored. A path is forgotten with the call."""
         return self.conversation.owner or self.path
 
+    @property
+    def files(self) -> dict[str, str]:
+        return self.ledger.files
+
+    def keep_file(self, name: str, text: str) -> None:
+        """It is stored with the next save, and so no later than the result of the tool call that wrote it."""
+        self.journal.record(records.FileWritten(name, text))
+
     def lineage(self) -> Iterator["Invocation"]:
         yield self
         if self.parent:

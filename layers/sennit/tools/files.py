@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sennit.errors import ToolError
+from sennit.tools.confinement import confined, explained
 from sennit.tools.decorator import FunctionTool, tool
 
 MAX_BYTES = 50_000
@@ -30,18 +31,8 @@ def file_tools(root: str | os.PathLike[str], *, hidden: bool = False) -> list[Fu
 
     @contextmanager
     def inside(path: str) -> Iterator[Path]:
-        try:
-            real = Path(os.path.realpath(top / "/".join(map(_real_name, path.split("/")))))
-            # The first pass gives up at a loop of links, and may leave later links unresolved.
-            if real.is_relative_to(top):
-                real = Path(os.path.realpath(real, strict=True))
-            if not real.is_relative_to(top):
-                raise ToolError(f"{path!r:.200} is outside the folder that you may read.")
-            if not hidden and any(part.startswith(".") for part in real.relative_to(top).parts):
-                raise ToolError(f"{path!r:.200} is hidden, and you may not read it.")
-            yield real
-        except (OSError, ValueError) as error:  # An OSError's own text would give away where the folder is.
-            raise ToolError(f"Cannot read {path!r:.200}: {getattr(error, 'strerror', error)}.") from None
+        with explained(path, "read"):
+            yield confined(top, "/".join(map(_real_name, path.split("/"))), "read", hidden, shown=path)
 
     @tool(idempotent=True, timeout=30)
     def read_file(path: str, offset: int = 0) -> str:

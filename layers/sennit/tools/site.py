@@ -15,6 +15,16 @@ class AgentCall(Protocol):
     def root(self) -> "AgentCall":
         """The outermost call, which stands for the run."""
 
+    @property
+    def ended(self) -> bool: ...
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The text of each file in a served run's folder, by its path."""
+
+    def keep_file(self, name: str, text: str) -> None:
+        """Has the run remember a file for its later legs."""
+
     def at_end(self, callback: Callable[[], None]) -> None:
         """Has the function called when this call ends, however it does."""
 

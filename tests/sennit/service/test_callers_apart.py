@@ -17,7 +17,11 @@ BENEATH = ["nested", "called", "built", "cached", "called-graph", "from-settings
 
 @pytest.fixture(scope="module")
 def served(serve):
-    tables = {"from-settings": {"agents": ["shared"]}}
+    tools = ["file_read", "file_write", "editor", "http_request", "think"]
+    tables = {
+        "from-settings": {"agents": ["shared"]},
+        "writer": {"tools": tools, "require_approval": ["editor"]},
+    }
     with serve(agents="shared_agents.py", tables=tables, require_approval=["charge"]) as api:
         yield api
 
@@ -32,6 +36,21 @@ def streamed(api, agent, prompt):
     """The stream function serves one request after another in one process."""
     reply = api.post("/v1/runs/stream", input=prompt, agent=agent)
     return reply.text, api.get(f"/v1/runs/{reply.headers['Sennit-Run']}").json()
+
+
+def test_a_runs_files_outlast_an_approval_and_reach_no_other_caller(api):
+    edit = {"command": "str_replace", "path": "a.txt", "old_str": "draft", "new_str": "final"}
+    write, read = tool_use("file_write", {"path": "a.txt", "content": "draft"}), {"path": "."}
+    api.stack.bedrock.script += [Reply([write]), Reply([tool_use("editor", edit)])]
+    paused = api.run("Write.", agent="writer")
+
+    other = api.other()
+    assert other.results(other.run(f"/tool file_read {json.dumps(read)}", agent="writer"))[0][0] == "error"
+
+    api.stack.bedrock.script += [Reply([tool_use("file_read", read)]), "Done."]
+    responses = [{"interrupt_id": paused["interrupts"][0]["id"], "response": True}]
+    run = api.post(f"/v1/runs/{paused['id']}/resume", responses=responses).json()
+    assert api.results(run)[-1] == ("success", "Content of a.txt:\nfinal")
 
 
 @pytest.mark.parametrize("agent", [*AT_THE_TOP, *BENEATH])

@@ -137,6 +137,13 @@ class Noticed(NamedTuple):
     text: str
 
 
+class FileWritten(NamedTuple):
+    """A file in a served run's folder, by its path there."""
+
+    key: str
+    text: str
+
+
 class Dropped(NamedTuple):
     """The tool call or node at this path has finished, so what its nested agents kept is no longer needed."""
 
@@ -158,7 +165,9 @@ class Checkpoint(NamedTuple):
 
 
 StepRecord = WindowMoved | Began | PromptHeld | Recalled | Advanced | Asked | CallChanged | NodeChanged
-RunRecord = LedgerOpened | SpanChanged | Answered | Worked | Did | Noticed | Dropped | StateChanged
+RunRecord = (
+    LedgerOpened | SpanChanged | Answered | Worked | Did | Noticed | FileWritten | Dropped | StateChanged
+)
 Record = MessageAdded | StepRecord | RunRecord | Checkpoint
 
 _KINDS: dict[str, Any] = {kind.__name__: kind for kind in get_args(Record)}

@@ -55,6 +55,7 @@ class Ledger:
     answers: dict[str, Any] = field(default_factory=dict)
     deeds: list[r.Did] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)
     seconds: float = 0
 
     def under(self, path: str, first: int = 0) -> list[Span]:
@@ -97,6 +98,8 @@ class Replay:
                 self.ledger.deeds.append(record)
             case r.Noticed():
                 self.ledger.notices.append(record.text)
+            case r.FileWritten():
+                self.ledger.files[record.key] = record.text
             case r.Dropped():
                 self._drop(record.path)
             case r.StateChanged():
@@ -119,6 +122,7 @@ class Replay:
         yield from (r.Answered(*answer) for answer in ledger.answers.items())
         yield from ledger.deeds
         yield from map(r.Noticed, ledger.notices)
+        yield from (r.FileWritten(*file) for file in ledger.files.items())
         yield r.Worked(ledger.seconds)
 
     def _clear(self) -> None:

@@ -18,6 +18,8 @@ from sennit.serving import AgentBase, ServedAgent
 from sennit.tools.tool import Tool, ToolSource
 
 _BUILT_IN = ("calculator", "current_time")
+_UNLESS_OWN = ("editor", "file_read", "file_write", "http_request", "think")
+"""Built in too, but a project's own tool of that name comes first, such as an `http_tool(allow=[...])`."""
 
 
 def build_from_table(name: str, table: AgentTable, build: Callable[[str], AgentBase[Any]]) -> Agent:
@@ -49,12 +51,12 @@ def build_from_table(name: str, table: AgentTable, build: Callable[[str], AgentB
 
 
 def _tool(name: str) -> Tool:
-    if name in _BUILT_IN:
+    if name in _BUILT_IN or (name in _UNLESS_OWN and name not in _own_tools()):
         built_in: Tool = getattr(sennit.tools, name)
         return built_in
     found = _own_tools().get(name, {})
     if not found:
-        known = ", ".join(sorted({*_BUILT_IN, *_own_tools()}))
+        known = ", ".join(sorted({*_BUILT_IN, *_UNLESS_OWN, *_own_tools()}))
         raise ValueError(f"there is no tool {name!r}. Built in, or marked @tool in lambda_src/tools: {known}")
     if len(found) > 1:
         raise ValueError(f"the tool {name!r} is defined in both {' and '.join(found.values())}")

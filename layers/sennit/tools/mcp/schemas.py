@@ -125,6 +125,8 @@ def _in_todays_draft(schema: Schema) -> Schema:
         new["prefixItems"] = new.pop("items")
         if "additionalItems" in new:
             new["items"] = new.pop("additionalItems")
+    if new.get("type") == "array":
+        new.setdefault("items", {})  # It allows anything, yet OpenAI refuses an array without it.
     for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
         if isinstance(new.get(exclusive), bool) and new.pop(exclusive) and bound in new:
             new[exclusive] = new.pop(bound)

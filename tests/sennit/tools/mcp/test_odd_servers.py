@@ -66,6 +66,10 @@ def test_older_drafts_are_respelled():
     assert schema["required"] == ["n"]
 
 
+def test_an_array_always_has_items():
+    assert mended({"properties": {"ids": {"type": "array"}}})["properties"]["ids"]["items"] == {}
+
+
 def test_the_server_gets_its_own_spelling_back(result_from):
     names = ["año_vehiculo", "ano_vehiculo", "$filter", "ids[]", "名", "前", "n" * 70]
     inner = {"type": "object", "properties": dict.fromkeys(names, TEXT), "required": names}
