@@ -1,4 +1,4 @@
-"""Values of pandas and numpy as Python's own, with their labels. Neither library is imported."""
+"""Values of pandas, polars and numpy as Python's own, with their labels. None of them is imported."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -24,6 +24,10 @@ def unframed(value: Any) -> Any:
         return list(_cells(value))
     if "pandas.Pandas" in kinds:  # A row of `itertuples`.
         return Labelled(value._fields, _cells(value))
+    if "polars.DataFrame" in kinds:  # As text, it would show only its first and last rows.
+        return value.to_dicts() or {"columns": value.columns, "rows": []}
+    if "polars.Series" in kinds:
+        return {value.name: value.to_list()} if value.name else value.to_list()
     if kinds & {"numpy.ndarray", "numpy.generic"}:
         return _array(value)
     return value
