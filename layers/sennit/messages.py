@@ -21,6 +21,7 @@ class Event(TypedDict, total=False):
     data: str
     reasoningText: str
     current_tool_use: dict[str, Any]
+    tool_stream_event: dict[str, Any]
     message: Message
     restart: str
     notice: str

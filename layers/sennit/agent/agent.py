@@ -1,7 +1,7 @@
 """`Agent`: a model, its tools, and a conversation."""
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Never, TypeVar, cast
 
 from sennit.agent.as_tool import AgentTool
 from sennit.agent.base import AgentBase, Events, Input, Options
@@ -27,6 +27,8 @@ from sennit.tools.toolbox import Toolbox
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
+    from sennit.agent.direct_call import ToolCaller
+
 T = TypeVar("T", bound="BaseModel")
 
 _PRINTS = Printer()
@@ -39,21 +41,24 @@ class Agent(AgentBase[AgentResult]):
 
     Args:
         model: A model object, a Bedrock id or `provider:id`. A list of them is a fallback chain.
-        tools: Functions (with or without `@tool`), agents and MCP clients.
+        tools: Functions (with or without `@tool`), modules of tools, agents and MCP clients.
         system_prompt: The model's instructions.
         messages: The history to start from. A session that has one of its own keeps that.
         name: What callers see, and the name of the tool when another agent has this one.
         description: What it is for, as callers and other agents read it.
-        hooks: Objects with a `register_hooks` method, which watch and steer its calls.
+        hooks: Objects with a `register_hooks` method, or functions of an event, which watch and steer its calls.
         session_manager: Keeps the history, state and progress outside this process.
         conversation_manager: Chooses which part of a long history is sent. By default, the recent part.
         structured_output_model: The form of its answers: a pydantic model or a JSON Schema.
         callback_handler: Gets each stream event as keywords. The default prints; None is silent.
         state: JSON values for tools and hooks, which the model never sees.
         limits: Any of `turns` (50 by default), `total_tokens`, `output_tokens` and `seconds`.
+        trace_attributes: Values that the service adds to this agent's part of a trace.
+        record_direct_tool_call: Whether a call through `agent.tool` joins the history.
     """
 
     model = ModelSetting()
+    record_direct_tool_call = RunSetting[bool]()
     system_prompt = RunSetting[str | None]()
     structured_output_model = RunSetting["type[BaseModel] | dict[str, Any] | None"]()
 
@@ -65,14 +70,22 @@ class Agent(AgentBase[AgentResult]):
         messages: list[Message] | None = None,
         name: str | None = None,
         description: str | None = None,
-        hooks: list[HookProvider] | None = None,
+        hooks: list[HookProvider | Callable[[Any], Any]] | None = None,
         session_manager: SessionManager | None = None,
         conversation_manager: ConversationManager | None = None,
         structured_output_model: "type[BaseModel] | dict[str, Any] | None" = None,
         callback_handler: Callable[..., Any] | None = _PRINTS,
         state: dict[str, Any] | None = None,
         limits: dict[str, float | None] | None = None,
+        *,
+        trace_attributes: Mapping[str, Any] | None = None,
+        record_direct_tool_call: bool = True,
+        **_others: Never,
     ) -> None:
+        if _others:
+            from sennit.left_out.advice import refuse_keyword
+
+            refuse_keyword("Agent", min(_others))
         self.conversation_manager = conversation_manager or SlidingWindowConversationManager()
         super().__init__(
             name=name,
@@ -83,13 +96,22 @@ class Agent(AgentBase[AgentResult]):
             limits=limits,
             messages=messages,
             state=state,
+            trace_attributes=trace_attributes,
             keeps_all=self.conversation_manager.keeps_all,
         )
         self.model = model
         self.system_prompt = system_prompt
         self._toolbox = Toolbox(tools or ())
+        self.record_direct_tool_call = record_direct_tool_call
         self._extra_tools: list[Tool] = []
         self.structured_output_model = structured_output_model
+
+    @property
+    def tool(self) -> "ToolCaller":
+        """Its tools as methods: `agent.tool.NAME(...)` runs one through the hooks, and returns its `toolResult`."""
+        from sennit.agent.direct_call import ToolCaller
+
+        return ToolCaller(self)
 
     @property
     def tool_names(self) -> list[str]:

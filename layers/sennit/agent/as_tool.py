@@ -15,13 +15,9 @@ class AgentTool(Tool):
     timeout = None
 
     def __init__(self, agent: Any, name: str | None, description: str | None) -> None:
-        if not name:
-            raise ValueError(
-                "An agent that is used as a tool needs a name: Agent(name=..., description=...)."
-            )
         self.agent = agent
-        self.tool_name = re.sub(r"[^a-zA-Z0-9_-]", "_", name)[:64]
-        self._description = description or f"Asks the agent {name}."
+        self.tool_name = re.sub(r"[^a-zA-Z0-9_-]", "_", name or "agent")[:64]
+        self._description = description or (f"Asks the agent {name}." if name else "Asks another agent.")
 
     @property
     def tool_spec(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Generator
+from collections.abc import AsyncIterator, Callable, Generator, Mapping
 from contextlib import closing, nullcontext
 from contextvars import Context, copy_context
 from typing import TYPE_CHECKING, Any, Generic, Self, TypedDict, TypeVar, Unpack, cast
@@ -18,12 +18,13 @@ from sennit.agent.durable.transcript import progress_of
 from sennit.agent.environment import current_environment
 from sennit.agent.invocation import Invocation
 from sennit.agent.limits import checked_limits
+from sennit.agent.metrics import Metrics
 from sennit.agent.printing import Printer
 from sennit.agent.run_setting import RunSetting
 from sennit.agent.state import State
 from sennit.blocks import check_history
 from sennit.errors import AgentStoppedError, MissingAgentError, SennitError
-from sennit.hooks import AfterInvocationEvent, BeforeInvocationEvent, HookProvider, HookRegistry
+from sennit.hooks import AfterInvocationEvent, BeforeInvocationEvent, HookEvent, HookProvider, HookRegistry
 from sennit.interrupt import Interrupted
 from sennit.messages import Block, Event, Message, from_json
 from sennit.models.reply import WHOLE
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
 R = TypeVar("R")
-Input = str | list[Block] | None
+Input = str | list[Block] | list[Message] | None
 Events = Generator[Event, None, None]
 
 
@@ -57,6 +58,7 @@ class AgentBase(ABC, Generic[R]):
     hooks = RunSetting[HookRegistry](copy.copy)
     callback_handler = RunSetting[Callable[..., Any] | None]()
     limits = RunSetting[dict[str, float]](copy.copy)
+    trace_attributes = RunSetting[dict[str, Any]](copy.copy)
     _is_team = False
 
     def __init__(
@@ -64,13 +66,14 @@ class AgentBase(ABC, Generic[R]):
         *,
         name: str | None = None,
         description: str | None = None,
-        hooks: list[HookProvider] | None = None,
+        hooks: list[HookProvider | Callable[[Any], Any]] | None = None,
         session_manager: SessionManager | None = None,
         callback_handler: Callable[..., Any] | None = None,
         limits: dict[str, float | None] | None = None,
         messages: list[Message] | None = None,
         state: dict[str, Any] | None = None,
         keeps_all: bool = False,
+        trace_attributes: Mapping[str, Any] | None = None,
     ) -> None:
         self._own = Conversation(redact_value(list(messages or ())), State(state), keeps_all=keeps_all)
         check_history(self._own.transcript.messages)
@@ -83,18 +86,26 @@ class AgentBase(ABC, Generic[R]):
         self.hooks = HookRegistry(hooks or ())
         self.callback_handler = callback_handler
         self.limits = checked_limits(limits)
+        self.trace_attributes = dict(trace_attributes or {})
 
     @property
     def messages(self) -> list[Message]:
-        """The history; with a session, the part of it that is in the window."""
-        return self._conversation.loaded().transcript.messages
+        """The history. With a session it is the part that is in the window, and an edit of it raises."""
+        conversation = self._conversation.loaded()
+        transcript, journal = conversation.transcript, conversation.journal
+        if not journal.log:
+            return transcript.messages
+        from sennit.agent.stored_history import stored_history
+
+        track = journal.replay.tracks.get("")
+        return stored_history(transcript.messages, max(track.count - transcript.offset, 0) if track else 0)
 
     @messages.setter
     def messages(self, messages: list[Message]) -> None:
         if self._conversation.journal.log:
             raise SennitError("A session's history cannot be replaced. Delete the session, or start another.")
         check_history(messages)
-        self._conversation.start_afresh(messages)
+        self._conversation.start_afresh(messages if type(messages) is list else copy.deepcopy(list(messages)))
 
     @property
     def state(self) -> State:
@@ -159,6 +170,34 @@ class AgentBase(ABC, Generic[R]):
 
         return iterate(lambda: self.stream(prompt, **options))
 
+    def add_hook(
+        self,
+        callback: Callable[[Any], Any],
+        event_type: type[HookEvent] | list[type[HookEvent]] | None = None,
+    ) -> None:
+        """Has a function called with each event of the given types; by default, of those in its type hint."""
+        self.hooks.add_callback(event_type, callback)
+
+    def cancel(self, *, message: str | None = None) -> None:
+        """Ends the call that is going on as `cancelled`, from any thread. Without one, it does nothing.
+
+        Tools that have started finish first. `message` becomes the text of an agent's result.
+        """
+        for invocation in self._conversation.running.copy():
+            invocation.cancel_note = redact_value(message) or invocation.cancel_note
+            invocation.cancelled.set()
+
+    @property
+    def event_loop_metrics(self) -> Metrics:
+        """What its own model and tool calls have spent over all its calls in this process, or in a served run."""
+        conversation = self._conversation
+        spans = conversation.spent.copy()
+        for invocation in conversation.running.copy():
+            spans |= invocation.own_spans()
+        metrics = Metrics(list(spans.values()), 0)
+        metrics.total_duration = round(sum(metrics.cycle_durations), 4)
+        return metrics
+
     def as_tool(self, name: str | None = None, description: str | None = None) -> Tool:
         """A tool with which another agent hands this one a task."""
         return AgentTool(self, name or self.name, description or self.description)
@@ -210,20 +249,26 @@ class AgentBase(ABC, Generic[R]):
                 "Remove it: the service keeps a session for each caller."
             )
 
-    def _twin(self, parent: Invocation, role: str, history: list[Message] | None = None) -> Self:
-        """A copy for one call as the parent's tool or node `role`, which can run beside others."""
+    def _twin(
+        self, parent: Invocation, role: str, history: list[Message] | None = None, owner: str | None = None
+    ) -> Self:
+        """A copy for one call as the parent's tool or node `role`, which can run beside others.
+
+        Calls in one role share their state, unless they name another `owner` for it.
+        """
         conversation, twin = self._conversation, copy.copy(self)
         vars(twin).update(conversation.settings or {}, hooks=copy.copy(self.hooks), limits=dict(self.limits))
+        vars(twin).update(trace_attributes=dict(self.trace_attributes))
         twin._is_twin, twin._own = True, conversation
         if not conversation.session:
-            owner, journal = f"{parent.owner}~{role}", parent.journal
+            owner, journal = owner or f"{parent.owner}~{role}", parent.journal
             with journal.lock:
                 state = journal.state_of(owner) or journal.keep(conversation.state._fork(), owner)
                 parent.root.conversation.nested_states[self] = state
             twin._own = Conversation(
                 copy.deepcopy([*conversation.transcript.messages, *(history or ())]), state
             )
-            twin._own.owner = owner
+            twin._own.owner, twin._own.origin = owner, conversation
         return twin
 
     def _run(
@@ -264,6 +309,7 @@ class AgentBase(ABC, Generic[R]):
                 self._check_can_go_on(stored, invocation.journal.replay, invocation.path)
             opening.take_up(invocation, prompt)
         invocation.start_clock()
+        invocation.count_in(invocation.conversation)
 
     def _advance(self, invocation: Invocation, options: Options) -> Events:
         progress, transcript = invocation.progress, invocation.transcript
@@ -274,6 +320,8 @@ class AgentBase(ABC, Generic[R]):
             invocation.publish()
             if not progress.stop_reason:
                 yield from self._steps(invocation, options)
+            if progress.stop_reason == "cancelled":
+                progress.note = progress.note or invocation.cancel_note
             progress.prompt, progress.interrupts = None, ()
         except Interrupted as pause:
             invocation.interrupts = pause.interrupts

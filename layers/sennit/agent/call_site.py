@@ -3,10 +3,10 @@
 import math
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 from sennit.agent.environment import current_environment
 from sennit.agent.invocation import Invocation
@@ -32,6 +32,10 @@ class CallSite:
     can_pause: bool = True
     """False inside a plain tool: going on later would repeat what it did before calling the agent."""
     is_node: bool = False
+    is_working: bool = False
+    """Whether the tool itself is running, and not a hook before or after it."""
+    report: Callable[[Any], None] = lambda data: None
+    """Sends a tool's progress to the run's stream."""
     status: Literal["open", "returned", "paused", "timed out"] = "open"
     interrupts: dict[str, Interrupt] = field(default_factory=dict)
     """Every question that was raised here, by id. One that a thread raises may never reach the tool."""

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 from sennit.agent.durable.journal import Journal
 from sennit.agent.durable.log import Log
+from sennit.agent.durable.progress import Span
 from sennit.agent.durable.replay import Track
 from sennit.agent.durable.session_log import SessionLog
 from sennit.agent.durable.transcript import Transcript
@@ -38,6 +39,12 @@ class Conversation:
         """Under what name a nested agent's state outlasts its call. A path, if it does not."""
         self.nested_states: WeakKeyDictionary[object, State] = WeakKeyDictionary()
         """The state that each sub-agent and node has in this conversation."""
+        self.running: set[Any] = set()
+        """The invocations that are going on, those of the agent's twins too."""
+        self.spent: dict[tuple[str, int], Span] = {}
+        """The agent's own model and tool calls so far, by their run and their number in it."""
+        self.origin: Conversation | None = None
+        """Of a twin's: the conversation of the agent that it is a copy of."""
         self._loaded = False
         self._busy = threading.Lock()
         self._busy_thread: int | None = None

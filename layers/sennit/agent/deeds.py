@@ -6,6 +6,7 @@ from sennit.agent.durable.progress import SpanStatus, is_under
 from sennit.agent.durable.records import Did
 from sennit.agent.durable.replay import Ledger
 from sennit.messages import dumps, text_of
+from sennit.redaction import redact_value
 
 _CHARACTERS = 200
 _MOST_TOLD = 200
@@ -13,7 +14,7 @@ _MOST_TOLD = 200
 
 def deed(path: str, use: dict[str, Any], result: dict[str, Any]) -> Did:
     """A finished call in one short line."""
-    given, got = dumps(use["input"])[:_CHARACTERS], text_of(result)[:_CHARACTERS]
+    given, got = dumps(redact_value(use["input"]))[:_CHARACTERS], text_of(result)[:_CHARACTERS]
     return Did(path, f"{use['name']} {given} gave {result['status']}: {dumps(got)}")
 
 

@@ -1,6 +1,7 @@
 """One call of an agent, graph or swarm: its place among nested calls, its limits, its clock and its records."""
 
 import math
+import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, TypeVar
@@ -61,6 +62,8 @@ class Invocation:
         self.waiting: dict[str, Interrupt] = {}
         """Of the outermost call: the questions that its run had paused for, by id."""
         self.started = self.ended = False
+        self.cancelled = threading.Event()
+        self.cancel_note: str | None = None
         self._first_span = 0
         self._clock = self._began = 0.0
         self._at_end: list[Callable[[], None]] = []
@@ -113,6 +116,28 @@ class Invocation:
         self._first_span = 0 if whole_run else len(self.ledger.spans)
         self._began = self._clock if whole_run else time.monotonic()
         self.started = True
+
+    def count_in(self, conversation: Conversation) -> None:
+        """Until it ends, the agent's `cancel` reaches it. What it spends joins the agent's `event_loop_metrics`."""
+
+        def leave() -> None:
+            conversation.spent.update(self.own_spans())
+            conversation.running.discard(self)
+
+        conversation.running.add(self)
+        self.at_end(leave)
+        if conversation.origin:
+            self.count_in(conversation.origin)
+
+    def own_spans(self) -> dict[tuple[str, int], Span]:
+        """Without those of nested agents. Each path begins with the run's id, which keeps runs' cycles apart."""
+        progress = self.root.transcript.progress
+        run = progress.id if progress else ""
+        return {
+            (run, number): span._replace(path=run + span.path)
+            for number, span in enumerate(list(self.ledger.spans))
+            if span.path == self.path
+        }
 
     def at_end(self, callback: Callable[[], None]) -> None:
         self._at_end.append(callback)
@@ -183,6 +208,8 @@ class Invocation:
         """A reason to stop even in the middle of a cycle."""
         environment = self.environment
         if environment.ended or (environment.cancelled and environment.cancelled.is_set()):
+            return "cancelled"
+        if any(each.cancelled.is_set() for each in self.lineage()):
             return "cancelled"
         return "limit_seconds" if time.monotonic() >= self.ends else None
 

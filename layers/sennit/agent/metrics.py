@@ -1,12 +1,23 @@
 """What a call spent, its nested agents included."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from sennit.agent.durable.progress import Span, SpanStatus
 
 USAGE = ("inputTokens", "outputTokens", "totalTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
 _SHOWN = ("kind", "name", "status", "usage", "first_token", "id", "index")
+
+
+class ToolMetrics(NamedTuple):
+    """How the calls of one tool went."""
+
+    tool: dict[str, Any]
+    """The `toolUseId` and `name` of the latest."""
+    call_count: int
+    success_count: int
+    error_count: int
+    total_time: float
 
 
 class Metrics:
@@ -22,17 +33,48 @@ class Metrics:
         """Tokens by kind. `inputTokens` leaves out the cached ones, and `totalTokens` includes them."""
         return {name: sum(span.usage[name] for span in self.spans if span.usage) for name in USAGE}
 
+    @property
+    def accumulated_metrics(self) -> dict[str, int]:
+        """`latencyMs`: the time that its model calls took."""
+        return {"latencyMs": round(1000 * sum(span.seconds for span in self.spans if span.kind == "model"))}
+
+    @property
+    def cycle_count(self) -> int:
+        """The model's replies."""
+        return sum(span.kind == "model" and span.status is SpanStatus.SUCCESS for span in self.spans)
+
+    @property
+    def cycle_durations(self) -> list[float]:
+        """The seconds of each cycle."""
+        return [trace["duration"] for trace in self._traces() if trace["kind"] == "cycle"]
+
+    @property
+    def tool_metrics(self) -> dict[str, ToolMetrics]:
+        """The counts and the time of each tool that was called, by its name."""
+        return {
+            name: ToolMetrics(
+                {"toolUseId": spans[-1].id, "name": name},
+                len(spans),
+                successes := sum(span.status is SpanStatus.SUCCESS for span in spans),
+                len(spans) - successes,
+                round(sum(span.seconds for span in spans), 4),
+            )
+            for name, spans in self._tool_calls().items()
+        }
+
     def get_summary(self) -> dict[str, Any]:
         """Cycles, seconds, tokens, each cycle's timings and each tool's counts, as JSON."""
         traces = self._traces()
-        cycles = sum(span.kind == "model" and span.status is SpanStatus.SUCCESS for span in self.spans)
+        cycles = self.cycle_count
         return {
             "total_cycles": cycles,
             "total_duration": self.total_duration,
             "average_cycle_time": round(self.total_duration / cycles, 4) if cycles else 0,
             "accumulated_usage": self.accumulated_usage,
             "traces": traces,
-            "tool_usage": self._tool_usage(),
+            "tool_usage": {
+                name: {"execution_stats": _stats(tool)} for name, tool in self.tool_metrics.items()
+            },
         }
 
     def _traces(self) -> list[dict[str, Any]]:
@@ -60,12 +102,12 @@ class Metrics:
             )
         return traces
 
-    def _tool_usage(self) -> dict[str, Any]:
+    def _tool_calls(self) -> dict[str, list[Span]]:
         by_tool: dict[str, list[Span]] = defaultdict(list)
         for span in self.spans:
             if span.kind == "tool" and span.status in (SpanStatus.SUCCESS, SpanStatus.ERROR):
                 by_tool[span.name].append(span)
-        return {name: {"execution_stats": _stats(spans)} for name, spans in by_tool.items()}
+        return by_tool
 
 
 def _child(span: Span) -> dict[str, Any]:
@@ -74,14 +116,9 @@ def _child(span: Span) -> dict[str, Any]:
     return {**details, "start_time": span.start, "duration": span.seconds}
 
 
-def _stats(spans: list[Span]) -> dict[str, float]:
-    successes = sum(span.status is SpanStatus.SUCCESS for span in spans)
-    seconds = sum(span.seconds for span in spans)
-    return {
-        "call_count": len(spans),
-        "success_count": successes,
-        "error_count": len(spans) - successes,
-        "total_time": round(seconds, 4),
-        "average_time": round(seconds / len(spans), 4),
-        "success_rate": successes / len(spans),
+def _stats(tool: ToolMetrics) -> dict[str, float]:
+    counts = {name: value for name, value in tool._asdict().items() if name != "tool"}
+    return counts | {
+        "average_time": round(tool.total_time / tool.call_count, 4),
+        "success_rate": tool.success_count / tool.call_count,
     }

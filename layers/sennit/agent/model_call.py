@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Generator, Iterator
 from contextvars import copy_context
+from functools import partial
 from typing import Any, Protocol
 
 from sennit.agent.conversation_manager.managers import ConversationManager, View
@@ -36,6 +37,7 @@ from sennit.tools.tool import Tool
 MODEL_SECONDS = 300
 """The time that a process must have left to start a model call."""
 _MAX_SHRINKS = 12
+_MAX_HOOK_RETRIES = 10
 _MAX_WAIT = 30
 _MAX_ASKED_WAIT = 60  # A provider that asks for more means a quota for the hour or the day.
 _STALE_REASONING = "bound to a different conversation"
@@ -67,6 +69,10 @@ class _Halted(Exception):
     """The run has its stop reason."""
 
 
+class _Retry(Exception):
+    """A hook wants another attempt. Its cause is what this one raised, if anything."""
+
+
 def ask_model(
     agent: Asker, invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None
 ) -> Generator[Event, None, Reply | None]:
@@ -86,7 +92,7 @@ def _retrying(
     agent: Asker, invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None
 ) -> Generator[Event, None, Reply | None]:
     progress = invocation.progress
-    failures = shrinks = fallbacks = 0
+    failures = shrinks = fallbacks = retries = 0
     down: list[tuple[Model, ModelUnavailableError]] = []  # Since the last wait.
     notice = None
     while True:
@@ -96,7 +102,10 @@ def _retrying(
         invocation.need_time(MODEL_SECONDS if not failures else 0)
         agent.conversation_manager.fit(_view(agent, invocation))
         if cancel := invocation.fire(
-            BeforeModelCallEvent, cycle=progress.cycle + 1, attempt=1 + failures + shrinks + fallbacks
+            BeforeModelCallEvent,
+            cycle=progress.cycle + 1,
+            attempt=1 + failures + shrinks + fallbacks + retries,
+            _preview=partial(_preview, agent, invocation, tools, forced_tool, [failed for failed, _ in down]),
         ).cancel:
             progress.stop_reason, progress.note = (
                 "cancelled",
@@ -110,6 +119,14 @@ def _retrying(
             reply = yield from _attempt(agent, model, invocation, tools, forced_tool)
         except _Halted:
             return None
+        except _Retry as retry:
+            retries += 1
+            if retries > _MAX_HOOK_RETRIES and retry.__cause__:
+                raise retry.__cause__ from retry.__cause__.__cause__
+            yield {"restart": "retry"}
+            if retries > _MAX_HOOK_RETRIES:
+                progress.stop_reason = "limit_retries"
+                return None
         except ContextOverflowError:
             shrinks += 1
             shrunk = shrinks <= _MAX_SHRINKS and agent.conversation_manager.shrink(_view(agent, invocation))
@@ -136,7 +153,7 @@ def _retrying(
                 raise
             yield {"restart": type(error).__name__}
             invocation.need_time(wait)
-            (invocation.environment.cancelled or threading.Event()).wait(wait)
+            (invocation.environment.cancelled or invocation.cancelled).wait(wait)
         except ModelError as error:
             shrinks += 1
             if not _leave_out(_view(agent, invocation), model, error):
@@ -187,6 +204,7 @@ def _attempt(
 ) -> Generator[Event, None, Reply]:
     builder = ReplyBuilder()
     span: int | None = None
+    request: Request | None = None
     details: dict[str, Any] = {}
     try:
         request = _request(agent, model, invocation, tools, forced_tool)
@@ -205,17 +223,37 @@ def _attempt(
             {use["toolUseId"] for sent in request.messages for use in blocks_of(sent, "toolUse")}
         )
     except BaseException as error:
-        if span is not None:
+        if span is not None and request:
             # A request that we walk away from is billed. One that was refused is not.
             if builder.has_begun or isinstance(error, _Halted | Wait):
                 builder.estimate(request)
             status = SpanStatus.THROTTLED if isinstance(error, ModelThrottledError) else SpanStatus.ERROR
             invocation.end_span(span, status, usage=builder.usage, **details)
-        invocation.fire(AfterModelCallEvent, model=model, exception=error, usage=builder.usage)
+        after = invocation.fire(
+            AfterModelCallEvent, model=model, request=request, exception=error, usage=builder.usage
+        )
+        if after.retry and isinstance(error, Exception) and not isinstance(error, _Halted):
+            raise _Retry from error
         raise
     invocation.end_span(span, SpanStatus.SUCCESS, usage=reply.usage, **details)
-    invocation.fire(AfterModelCallEvent, model=model, stop_response=reply, usage=reply.usage)
+    if invocation.fire(
+        AfterModelCallEvent, model=model, request=request, stop_response=reply, usage=reply.usage
+    ).retry:
+        raise _Retry
     return reply
+
+
+def _preview(
+    agent: Asker, invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None, down: list[Model]
+) -> Request:
+    """A hook may still change the agent, so looking must not bind the window to this request."""
+    window = invocation.transcript.window
+    binding = window.bound_to, window.reasoning_from
+    try:
+        model = _candidates(agent, invocation, down)[0]
+        return copy.deepcopy(_request(agent, model, invocation, tools, forced_tool))
+    finally:
+        window.bound_to, window.reasoning_from = binding
 
 
 def _view(agent: Asker, invocation: Invocation) -> View:
@@ -267,7 +305,9 @@ def _in_time(invocation: Invocation, chunks: Iterator[Chunk]) -> Iterator[Chunk]
     """A blocked read cannot be interrupted. So where there is a deadline, another thread does the reading."""
     environment = invocation.environment
     if min(invocation.ends, environment.deadline) == math.inf and not environment.cancelled:
-        yield from chunks
+        for each in chunks:
+            _stop_if(invocation, invocation.halted())
+            yield each
         return
 
     arrived: queue.SimpleQueue[Chunk | BaseException | None] = queue.SimpleQueue()

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sennit.agent.deeds import deeds_under, with_deeds
@@ -10,11 +10,12 @@ from sennit.agent.durable import records
 from sennit.agent.durable.progress import NodeRun, Progress, SpanStatus
 from sennit.agent.invocation import Invocation
 from sennit.agent.tool_batch import NOT_RUN, UNKNOWN, call_path, open_calls
-from sennit.blocks import check_block
+from sennit.blocks import check_block, check_history
 from sennit.errors import InterruptError
 from sennit.interrupt import Interrupt
-from sennit.messages import MEDIA, Message, digest_of, from_json, to_json
+from sennit.messages import MEDIA, Message, blocks_of, digest_of, from_json, to_json
 from sennit.models.reply import WHOLE
+from sennit.redaction import redact_value
 from sennit.tools.results import failure
 
 
@@ -25,21 +26,27 @@ class Prompt:
     message: Message | None = None
     """As JSON."""
     answers: dict[str, Any] | None = None
+    earlier: tuple[Message, ...] = ()
+    """Of a list of messages, those before the last. As JSON."""
 
     @property
     def digest(self) -> str | None:
-        return digest_of(self.message) if self.message else None
+        return digest_of(*self.earlier, self.message) if self.message else None
 
 
 def read_prompt(given: Any) -> Prompt:
     """Checks what a caller has passed."""
     if given is None:
         return Prompt()
+    if isinstance(given, list) and any(isinstance(each, dict) and "role" in each for each in given):
+        return _read_messages(given)
     blocks = [{"text": given}] if isinstance(given, str) else given
     if not isinstance(blocks, list) or not all(
         isinstance(block, dict) and len(block) == 1 for block in blocks
     ):
-        raise TypeError('A prompt is a string, or a list of blocks such as {"text": "..."}.')
+        raise TypeError(
+            'A prompt is a string, a list of blocks such as {"text": "..."}, or a list of messages.'
+        )
     try:
         if blocks and all("interruptResponse" in block for block in blocks):
             responses = [block["interruptResponse"] for block in blocks]
@@ -55,11 +62,28 @@ def read_prompt(given: Any) -> Prompt:
         raise TypeError(f"A block of the prompt is malformed: {error!r}") from None
 
 
+def _read_messages(messages: list[Message]) -> Prompt:
+    check_history(messages)
+    *earlier, last = ({"role": each["role"], "content": each["content"]} for each in messages)
+    if last["role"] != "user" or blocks_of(last, "toolResult") or open_calls(earlier):
+        raise ValueError(
+            "A list of messages must end in a user's prompt, with a result for each tool call before it. "
+            "To go on from any other history, use Agent(messages=...) and call it without a prompt."
+        )
+    try:
+        history = tuple(to_json(redact_value(each)) for each in earlier)
+        json.dumps(history)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise TypeError(f"A message of the prompt is malformed: {error!r}") from None
+    return replace(read_prompt(last["content"]), earlier=history)
+
+
 def goes_on(invocation: Invocation, prompt: Prompt) -> bool:
     """Whether the call takes up the stored progress. It finds a nested call's in the run's journal."""
     if invocation.parent and not invocation.has_own_session:
         invocation.journal.keep(invocation.conversation.state, invocation.owner)
         if track := invocation.journal.replay.tracks.get(invocation.path):
+            invocation.transcript.messages += map(from_json, prompt.earlier)  # A track begins at the prompt.
             invocation.transcript.restore(track, nested=True)
             invocation.journal.move_state(invocation.path, invocation.conversation.state)
     stored, run_id = invocation.transcript.progress, _run_id(invocation)
@@ -111,6 +135,8 @@ def begin(invocation: Invocation, prompt: Prompt, *, is_team: bool) -> None:
         _leave_task(invocation, stored) if invocation.has_own_session else conversation.start_afresh([])
     elif prompt.message or stored:
         _close_calls(invocation, stored)
+    for message in prompt.earlier:
+        invocation.add(from_json(message))
     transcript = invocation.transcript
     transcript.progress = Progress(
         run_id or os.urandom(16).hex(), transcript.count, prompt.digest, prompt.message

@@ -10,8 +10,10 @@ import math
 import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Collection, Generator
 from contextvars import copy_context
+from functools import partial
 from typing import Any
 
 from sennit.agent.call_site import CallSite
@@ -36,6 +38,8 @@ UNKNOWN = (
     "This call was cut off, and its outcome is unknown. Check whether it took effect before you repeat it."
 )
 NOT_RUN = "This call did not run: the run was stopped first."
+_MOST_UNREAD = 10_000
+"""Progress events that wait for a slow reader. Beyond that, the oldest are dropped."""
 
 
 def open_calls(messages: list[Message]) -> list[dict[str, Any]]:
@@ -73,7 +77,10 @@ class _Batch:
         self.interrupts: list[Interrupt] = []
         self.fault: BaseException | None = None
         """Raised once the other calls have finished and been recorded."""
-        self.outcomes: queue.SimpleQueue[tuple[_Call, Outcome]] = queue.SimpleQueue()
+        self.outcomes: queue.SimpleQueue[tuple[_Call, Outcome] | None] = queue.SimpleQueue()
+        """None says that there is `news`."""
+        self.news: deque[Event] = deque(maxlen=_MOST_UNREAD)
+        self._has_news = False
 
     def admit(self, call: _Call) -> bool:
         """Whether the call should run now. If not, it has been given its result or its interrupt."""
@@ -140,6 +147,7 @@ class _Batch:
             call.site.can_pause = False
             call.site.ends = min(time.monotonic() + timeout, invocation.ends, invocation.environment.deadline)
         call.started_at = now()
+        call.site.is_working, call.site.report = True, partial(self._report, call)
         key = digest_of(invocation.root.progress.id, call.site.path)
         context = ToolContext(
             call.use, invocation.agent, invocation.state, key, Questions(call.site, "tool").ask
@@ -148,6 +156,20 @@ class _Batch:
             target=call.context.copy().run, args=(self._work, call, context), daemon=True
         )
         call.thread.start()
+
+    def _report(self, call: _Call, data: Any) -> None:
+        self.news.append({"tool_stream_event": {"tool_use": call.use, "data": data}})
+        if not self._has_news:
+            self._has_news = True
+            self.outcomes.put(None)
+
+    def pass_on_news(self, running: list[_Call]) -> Generator[Event, None, None]:
+        self._has_news = False
+        while self.news:
+            yield self.news.popleft()
+            overdue = any(call.site.ends <= time.monotonic() for call in running)
+            if running and (overdue or not self.outcomes.empty()):
+                return
 
     def _work(self, call: _Call, context: ToolContext) -> None:
         assert call.tool
@@ -166,22 +188,32 @@ class _Batch:
         call.returned_at = now()
         self.outcomes.put((call, outcome))
 
-    def next_outcome(self, running: list[_Call]) -> tuple[_Call, Outcome]:
+    def next_outcome(self, running: list[_Call]) -> tuple[_Call, Outcome] | None:
         while True:
             first = min(running, key=lambda call: call.site.ends)
             wait = None if first.site.ends == math.inf else max(first.site.ends - time.monotonic(), 0)
             try:
-                call, outcome = self.outcomes.get(timeout=wait)
+                arrived = self.outcomes.get(timeout=wait)
+                if arrived is None and wait == 0:
+                    continue  # Another tool's progress must not put off this one's timeout.
             except queue.Empty:
                 assert first.thread
                 self.invocation.environment.strays.append(first.thread)
                 first.site.status = "timed out"
                 return first, ToolError(f"{first.use['name']} timed out. {UNKNOWN}")
-            if call in running:  # Not the late return of one that timed out.
-                return call, outcome
+            if arrived is None or arrived[0] in running:  # Not the late return of one that timed out.
+                return arrived
+
+    def collect(self, running: list[_Call]) -> None:
+        """Waits for progress or for an outcome, which it records."""
+        if arrived := self.next_outcome(running):
+            running.remove(arrived[0])
+            self.finish(*arrived)
+            if running or self.fault or self.interrupts or self.news:
+                self.save(arrived[0])
 
     def finish(self, call: _Call, outcome: Outcome) -> None:
-        invocation = self.invocation
+        invocation, call.site.is_working = self.invocation, False
         if isinstance(outcome, BaseException) and self._pauses(call, outcome):
             self._pause(call, outcome)
             return
@@ -290,13 +322,15 @@ def run_tools(
         else:
             batch.start(call)
 
-    # Nothing is yielded while tools run: a slow or departed reader must not delay the record of a result.
-    while running:
-        call, outcome = batch.next_outcome(running)
-        running.remove(call)
-        batch.finish(call, outcome)
-        if running or batch.fault or batch.interrupts:
-            batch.save(call)
+    # Only progress is yielded while tools run, and never ahead of a result that waits to be recorded.
+    try:
+        while running:
+            batch.collect(running)
+            yield from batch.pass_on_news(running)
+    except GeneratorExit:  # The reader has left, and the tools still do what they do.
+        while running:
+            batch.collect(running)
+        raise
     if batch.fault:
         raise batch.fault
     if batch.interrupts:

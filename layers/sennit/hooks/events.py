@@ -1,6 +1,6 @@
 """The events that hooks receive. Only the fields that change the run can be set; setting another is an error."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -9,7 +9,7 @@ from sennit.tools.tool import Ask, Tool
 from sennit.tools.toolbox import as_tool
 
 if TYPE_CHECKING:
-    from sennit.models.model import Model
+    from sennit.models.model import Model, Request
     from sennit.models.reply import Reply
 
 
@@ -56,7 +56,13 @@ class BeforeModelCallEvent(HookEvent):
     attempt: int = 1
     cancel: bool | str = False
     """Set it to end the run as `cancelled`. A string becomes the result's text."""
+    _preview: "Callable[[], Request]" = field(repr=False)
     writable: ClassVar[tuple[str, ...]] = ("cancel",)
+
+    @property
+    def request(self) -> "Request":
+        """A copy of what the model would be sent as things stand: its `messages`, `system` and `tools`."""
+        return self._preview()
 
 
 @dataclass(slots=True, kw_only=True)
@@ -69,6 +75,11 @@ class AfterModelCallEvent(HookEvent):
     usage: dict[str, int]
     """The tokens that the attempt is billed for, even if it failed. Estimated if the provider gave no count."""
     exception: BaseException | None = None
+    request: "Request | None" = field(default=None, repr=False)
+    """What the model was sent. None if the attempt failed before that was made."""
+    retry: bool = False
+    """Set it to discard the reply or the exception, and ask again: up to 10 times in one cycle."""
+    writable: ClassVar[tuple[str, ...]] = ("retry",)
     reverse: ClassVar[bool] = True
 
 
@@ -113,3 +124,45 @@ class MessageAddedEvent(HookEvent):
     """Sent when a message joins the conversation."""
 
     message: Message
+
+
+@dataclass(slots=True, kw_only=True)
+class MultiAgentEvent(HookEvent):
+    """The base class of the events that only a graph or a swarm sends."""
+
+    @property
+    def source(self) -> Any:
+        """The graph or swarm."""
+        return self.agent
+
+
+@dataclass(slots=True, kw_only=True)
+class BeforeMultiAgentInvocationEvent(MultiAgentEvent):
+    """Sent before a graph or swarm starts its nodes, or goes on with them."""
+
+
+@dataclass(slots=True, kw_only=True)
+class AfterMultiAgentInvocationEvent(MultiAgentEvent):
+    """Sent when no node of a graph or swarm runs any more, however that came about."""
+
+    reverse: ClassVar[bool] = True
+
+
+@dataclass(slots=True, kw_only=True)
+class BeforeNodeCallEvent(MultiAgentEvent):
+    """Sent before a node starts or goes on. A hook can stop the graph or swarm here, or ask a person first."""
+
+    node_id: str
+    interrupt: Ask = field(repr=False)
+    """Pauses the run before the node. On resume the callback runs again, and this returns the answer."""
+    cancel_node: bool | str = False
+    """Set it to end the graph or swarm as `cancelled`. A string joins the result's `notices`."""
+    writable: ClassVar[tuple[str, ...]] = ("cancel_node",)
+
+
+@dataclass(slots=True, kw_only=True)
+class AfterNodeCallEvent(MultiAgentEvent):
+    """Sent when a node has answered, stopped or raised, but not when it pauses."""
+
+    node_id: str
+    reverse: ClassVar[bool] = True

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, get_args
 
 from sennit.hooks.events import HookEvent
 
@@ -19,7 +19,7 @@ class HookProvider(Protocol):
 class HookRegistry:
     """The callbacks of an agent, by the type of event. It is `agent.hooks`."""
 
-    def __init__(self, providers: Iterable[HookProvider] = ()) -> None:
+    def __init__(self, providers: Iterable[HookProvider | Callable[[Any], Any]] = ()) -> None:
         self._callbacks: dict[type, list[Callable[[Any], Any]]] = {}
         for provider in providers:
             self.add_hook(provider)
@@ -29,17 +29,25 @@ class HookRegistry:
         twin._callbacks = {kind: list(callbacks) for kind, callbacks in self._callbacks.items()}
         return twin
 
-    def add_hook(self, provider: HookProvider) -> None:
-        """Adds all the callbacks of a hook."""
-        if isinstance(provider, type) or not hasattr(provider, "register_hooks"):
+    def add_hook(self, provider: HookProvider | Callable[[Any], Any]) -> None:
+        """Adds all the callbacks of a hook, or one function whose type hint names its events."""
+        if not isinstance(provider, type) and hasattr(provider, "register_hooks"):
+            provider.register_hooks(self)
+        elif not isinstance(provider, type) and callable(provider):
+            self.add_callback(None, provider)
+        else:
             raise TypeError(f"{provider!r} is not a hook. Pass an object with a register_hooks method.")
-        provider.register_hooks(self)
 
-    def add_callback(self, event_type: type[E], callback: Callable[[E], Any]) -> None:
-        """Has `callback` called with each event of this type. It may be a coroutine function."""
-        if not (isinstance(event_type, type) and issubclass(event_type, HookEvent)):
-            raise TypeError(f"{event_type!r} is not one of the event types in sennit.hooks.")
-        self._callbacks.setdefault(event_type, []).append(callback)
+    def add_callback(self, event_type: type[E] | list[type[E]] | None, callback: Callable[[E], Any]) -> None:
+        """Has `callback` called with each event of these types, or with None of those in its type hint.
+
+        It may be a coroutine function.
+        """
+        kinds = event_type or _hinted(callback)
+        for kind in dict.fromkeys(kinds if isinstance(kinds, list) else [kinds]):
+            if not (isinstance(kind, type) and issubclass(kind, HookEvent)) or kind is HookEvent:
+                raise TypeError(f"{kind!r} is not one of the event types in sennit.hooks.")
+            self._callbacks.setdefault(kind, []).append(callback)
 
     def fire(self, event: E, *then: "HookRegistry") -> E:
         """Runs this registry's callbacks and then those of the others; for an after-event, all in reverse."""
@@ -50,3 +58,13 @@ class HookRegistry:
 
                 wait_for(returned)
         return event
+
+
+def _hinted(callback: Callable[..., Any]) -> list[Any]:
+    first = next(iter(inspect.signature(callback, eval_str=True).parameters.values()), None)
+    if first is None or first.annotation is first.empty:
+        raise TypeError(
+            f"{callback!r} is not a hook: it names no event. Give its parameter a type hint, such as "
+            "BeforeToolCallEvent, or pass the type to add_hook."
+        )
+    return list(get_args(first.annotation) or [first.annotation])

@@ -13,12 +13,16 @@ from sennit.agent.base import AgentBase, Events, Options
 from sennit.agent.durable.progress import NodeRun, Progress
 from sennit.agent.durable.replay import Ledger, Replay
 from sennit.agent.invocation import Invocation
+from sennit.agent.limits import checked_limits
 from sennit.agent.metrics import Metrics
 from sennit.agent.printing import Printer
 from sennit.agent.result import AgentResult
+from sennit.hooks import AfterMultiAgentInvocationEvent, BeforeMultiAgentInvocationEvent
 from sennit.messages import from_json
 from sennit.multiagent.node_threads import NodeThreads
-from sennit.multiagent.result import MultiAgentResult, NodeResult
+from sennit.multiagent.result import MultiAgentResult, NodeResult, Status
+
+__all__ = ["MultiAgentBase", "MultiAgentResult", "NodeResult", "Status"]
 
 HISTORY_MESSAGES = 20
 """With a session, nodes see this many of its earlier tasks and answers."""
@@ -28,12 +32,31 @@ class MultiAgentBase(AgentBase[MultiAgentResult]):
     """A graph or a swarm: agents by name, as its `nodes`, that work on one task."""
 
     _is_team = True
+    _resets = False
+    """Whether a node that runs again starts from the state that it was built with."""
 
-    def __init__(self, nodes: dict[str, AgentBase[Any]], **options: Any) -> None:
+    def __init_subclass__(cls) -> None:
+        if "invoke_async" in vars(cls) and cls._next_nodes is MultiAgentBase._next_nodes:
+            raise TypeError(
+                f"{cls.__name__} cannot be a node: a node is an agent, a graph or a swarm. "
+                "Make its function a tool of an agent, or run it in a hook on BeforeNodeCallEvent."
+            )
+
+    def __init__(
+        self,
+        nodes: dict[str, AgentBase[Any]],
+        *,
+        execution_timeout: float | None = None,
+        node_timeout: float | None = None,
+        **options: Any,
+    ) -> None:
         # Nodes that print side by side would garble each other, so their graph or swarm prints for them.
         prints = any(isinstance(node.callback_handler, Printer) for node in nodes.values())
         super().__init__(**{"callback_handler": Printer() if prints else None, **options})
         self.nodes = nodes
+        self._node_seconds = checked_limits({"seconds": node_timeout}).get("seconds")
+        if seconds := checked_limits({"seconds": execution_timeout}).get("seconds"):
+            self.limits = self.limits | {"seconds": min(seconds, self.limits.get("seconds", seconds))}
 
     @abstractmethod
     def _next_nodes(self, invocation: Invocation) -> list[NodeRun]:
@@ -82,8 +105,12 @@ class MultiAgentBase(AgentBase[MultiAgentResult]):
             raise TypeError("Give structured_output_model to the agent that writes the final answer.")
         progress, window = invocation.progress, invocation.transcript.window
         window.move(max(window.start, progress.start - HISTORY_MESSAGES))
-        with closing(NodeThreads(self, invocation)) as threads:
-            yield from threads.work()
+        invocation.fire(BeforeMultiAgentInvocationEvent)
+        try:
+            with closing(NodeThreads(self, invocation)) as threads:
+                yield from threads.work()
+        finally:
+            invocation.fire(AfterMultiAgentInvocationEvent)
         if progress.stop_reason:
             return
         progress.stop_reason, progress.prompt = "end_turn", None

@@ -59,6 +59,21 @@ class GraphBuilder:
         self._max_node_executions = count
         return self
 
+    def set_execution_timeout(self, timeout: float) -> Self:
+        """Stops the graph after this many seconds, as `limit_seconds`."""
+        self._options["execution_timeout"] = timeout
+        return self
+
+    def set_node_timeout(self, timeout: float) -> Self:
+        """Stops the graph once a node has worked for this many seconds, as `limit_node_seconds`."""
+        self._options["node_timeout"] = timeout
+        return self
+
+    def reset_on_revisit(self, enabled: bool = True) -> Self:
+        """Has a node that runs again start afresh: without its earlier answer, and with its first state."""
+        self._options["reset_on_revisit"] = enabled
+        return self
+
     def set_session_manager(self, session_manager: SessionManager) -> Self:
         """Keeps the graph's history and progress in a session."""
         self._options["session_manager"] = session_manager
@@ -95,9 +110,11 @@ class Graph(MultiAgentBase):
         edges: list[Edge],
         entry_points: list[str],
         max_node_executions: int | None = None,
+        reset_on_revisit: bool = False,
         **options: Any,
     ) -> None:
         super().__init__(nodes, **options)
+        self._resets = reset_on_revisit
         self._edges = edges
         self._entry_points = entry_points
         self._max_node_executions = max_node_executions
@@ -163,7 +180,7 @@ class Graph(MultiAgentBase):
         executions = invocation.progress.nodes
         earlier = [each for each in executions if each.node == execution.node and each.outcome]
         parts = [(f"From {executions[i].node}", executions[i]) for i in execution.hears]
-        parts += [("Your earlier answer", each) for each in earlier[-1:]]
+        parts += [("Your earlier answer", each) for each in earlier[-1:] if not self._resets]
         return "\n\n".join(f"{title}:\n{self._node_result(each, invocation.ledger)}" for title, each in parts)
 
     def _answering(self, executions: Sequence[NodeRun]) -> list[int]:

@@ -11,13 +11,17 @@ from typing import Any, Protocol
 from sennit.agent.base import AgentBase, Events
 from sennit.agent.call_site import CallSite
 from sennit.agent.durable.progress import NodeOutcome, NodeRun, SpanStatus
+from sennit.agent.durable.records import Noticed
 from sennit.agent.invocation import Invocation
 from sennit.agent.printing import Printer
+from sennit.agent.questions import Questions
 from sennit.agent.result import AgentResult
-from sennit.interrupt import Interrupt, Interrupted, Wait
+from sennit.hooks import AfterNodeCallEvent, BeforeNodeCallEvent
+from sennit.interrupt import Interrupt, Interrupted, Wait, is_yes
 from sennit.messages import Block, Event, text_of, to_json
 from sennit.models.reply import WHOLE
 from sennit.multiagent.result import MultiAgentResult
+from sennit.redaction import redact
 from sennit.tools.site import SITE
 
 News = Event | NodeOutcome | BaseException
@@ -27,6 +31,8 @@ class Plan(Protocol):
     """What a graph or swarm decides. `MultiAgentBase` describes each part."""
 
     nodes: dict[str, AgentBase[Any]]
+    _node_seconds: float | None
+    _resets: bool
 
     def _next_nodes(self, invocation: Invocation) -> list[NodeRun]: ...
     def _briefing(self, invocation: Invocation, execution: NodeRun) -> str: ...
@@ -59,6 +65,15 @@ class NodeThreads:
                 for index, execution in enumerate(progress.nodes):
                     if not execution.outcome and index not in tried and self._is_within_limit(execution):
                         tried.add(index)
+                        try:
+                            if not self._hooks_allow(index, execution.node):
+                                break
+                        except Interrupted as pause:
+                            interrupts += pause.interrupts
+                            continue
+                        except Exception as error:  # The nodes that run still finish, and are recorded.
+                            fault = error
+                            break
                         self._start(index, execution)
                         yield {"node_start": execution.node}
             if not self._running:
@@ -71,9 +86,14 @@ class NodeThreads:
             else:
                 progress.nodes[index], progress.prompt = progress.nodes[index]._replace(outcome=news), None
                 if news.stop_reason not in WHOLE:  # Half an answer must not travel on as a whole one.
-                    progress.stop_reason = progress.stop_reason or news.stop_reason
+                    progress.stop_reason = progress.stop_reason or self._reason(news)
                 invocation.publish(finished=f"{invocation.path}/{index}")
             invocation.end_span(self._running.pop(index)[1], _status(news))
+            if not isinstance(news, Wait):
+                try:
+                    invocation.fire(AfterNodeCallEvent, node_id=progress.nodes[index].node)
+                except Exception as error:
+                    fault = fault or error
             yield {"node_stop": progress.nodes[index].node}
         if fault and not progress.stop_reason:
             raise fault
@@ -85,6 +105,28 @@ class NodeThreads:
         self._closed = True
         for thread, _ in self._running.values():
             thread.join()
+
+    def _hooks_allow(self, index: int, node_id: str) -> bool:
+        invocation = self._invocation
+        questions = Questions(CallSite(invocation, f"{invocation.path}/{index}"), "hook")
+        cancel = invocation.fire(BeforeNodeCallEvent, node_id=node_id, interrupt=questions.ask).cancel_node
+        # A question holds even if the hook that asked it has gone, and then only a yes lets the node run.
+        for question in () if cancel else questions.not_asked_again(older_too=False):
+            if question.id not in invocation.ledger.answers:
+                raise Interrupted([question])
+            cancel = cancel or not is_yes(invocation.ledger.answers[question.id])
+        if cancel:
+            invocation.progress.stop_reason = "cancelled"
+        if cancel and isinstance(cancel, str):
+            invocation.journal.record(Noticed(redact(cancel)))
+        return not cancel
+
+    def _reason(self, outcome: NodeOutcome) -> str:
+        seconds = self._plan._node_seconds
+        timed_out = (
+            outcome.stop_reason == "limit_seconds" and seconds and outcome.seconds >= round(seconds, 4)
+        )
+        return "limit_node_seconds" if timed_out and not self._invocation.halted() else outcome.stop_reason
 
     def _is_within_limit(self, execution: NodeRun) -> bool:
         """A node may run as often as the limit `turns` says, so that every loop ends."""
@@ -102,7 +144,11 @@ class NodeThreads:
         earlier = transcript.since(first)[: start - first]
         # A task that has no answer would read as part of this one, or get it blocked too.
         history = [each for pair in pairwise(earlier) if pair[1]["role"] == "assistant" for each in pair]
-        twin = plan.nodes[node_id]._twin(invocation, node_id, history)
+        resets = plan._resets and any(each.node == node_id for each in invocation.progress.nodes[:index])
+        owner = f"{invocation.path}/{index}/state" if resets else None
+        twin = plan.nodes[node_id]._twin(invocation, node_id, history, owner)
+        if seconds := plan._node_seconds:
+            twin.limits["seconds"] = min(seconds, twin.limits.get("seconds", seconds))
         twin.name = twin.name or node_id
         if isinstance(twin.callback_handler, Printer):
             twin.callback_handler = None

@@ -18,31 +18,43 @@ HANDOFF = "handoff_to_agent"
 class Swarm(MultiAgentBase):
     """Agents that hand a task to each other until one answers.
 
+    It stops when the last `repetitive_handoff_detection_window` agents that worked were fewer than
+    `repetitive_handoff_min_unique_agents` different ones, and after `execution_timeout` seconds in all or
+    `node_timeout` seconds of one agent.
+
+    `nodes` is Strands' name for `agents`.
     It also takes `name`, `description`, `session_manager`, `hooks`, `limits` and `callback_handler`.
     """
 
     def __init__(
         self,
-        agents: list[Agent],
+        agents: list[Agent] | None = None,
         entry_point: Agent | str | None = None,
         max_handoffs: int = 20,
         max_iterations: int = 20,
+        *,
+        nodes: list[Agent] | None = None,
+        repetitive_handoff_detection_window: int = 0,
+        repetitive_handoff_min_unique_agents: int = 0,
         **options: Any,
     ) -> None:
-        nodes: dict[str, AgentBase[Any]] = {
+        agents = [*(agents or ()), *(nodes or ())]
+        named: dict[str, AgentBase[Any]] = {
             agent.name or f"node_{n}": agent for n, agent in enumerate(agents)
         }
         if not agents or not all(isinstance(agent, Agent) for agent in agents):
             raise TypeError("A swarm is a list of one or more agents.")
-        if len(nodes) < len(agents):
+        if len(named) < len(agents):
             raise ValueError("Each agent of a swarm needs a name of its own.")
-        super().__init__(nodes, **options)
-        first = next((name for name, agent in nodes.items() if entry_point in (None, name, agent)), None)
+        super().__init__(named, **options)
+        first = next((name for name, agent in named.items() if entry_point in (None, name, agent)), None)
         if first is None:
-            raise ValueError(f"The entry point must be one of the swarm's agents: {', '.join(nodes)}.")
+            raise ValueError(f"The entry point must be one of the swarm's agents: {', '.join(named)}.")
         self._entry_point = first
         self._max_handoffs = max_handoffs
         self._max_iterations = max_iterations
+        self._window = repetitive_handoff_detection_window
+        self._min_unique = repetitive_handoff_min_unique_agents
 
     def _next_nodes(self, invocation: Invocation) -> list[NodeRun]:
         progress = invocation.progress
@@ -54,6 +66,10 @@ class Swarm(MultiAgentBase):
             progress.stop_reason = "limit_handoffs"
         elif len(progress.nodes) >= self._max_iterations:
             progress.stop_reason = "limit_iterations"
+        elif 0 < self._window <= len(progress.nodes) and (
+            len({each.node for each in progress.nodes[-self._window :]}) < self._min_unique
+        ):
+            progress.stop_reason = "limit_repetitive_handoffs"
         return [] if progress.stop_reason else [NodeRun(str(handoff["agent_name"]))]
 
     def _briefing(self, invocation: Invocation, execution: NodeRun) -> str:

@@ -23,19 +23,22 @@ class Arguments:
     """The parameters of a tool that a model may fill."""
 
     def __init__(
-        self, tool_name: str, function: Callable[..., Any], args_section: str, takes_context: bool
+        self, tool_name: str, function: Callable[..., Any], args_section: str, takes_context: bool | str
     ) -> None:
         from pydantic import ConfigDict, Field, create_model
 
         self._tool_name = tool_name
         self._signature, self._fixed = open_signature(function)
-        self._takes_context = takes_context
+        self._takes_context = bool(takes_context)
+        self._context = context = takes_context if isinstance(takes_context, str) else CONTEXT
         parameters = self._signature.parameters
-        if takes_context != (CONTEXT in parameters):
-            raise TypeError(f"{tool_name}: @tool(context=True) and a `{CONTEXT}` parameter go together.")
+        if self._takes_context != (context in parameters):
+            raise TypeError(
+                f"{tool_name}: @tool(context={takes_context or True!r}) and a `{context}` parameter go together."
+            )
 
         variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
-        self._names = [name for name, p in parameters.items() if name != CONTEXT and p.kind not in variadic]
+        self._names = [name for name, p in parameters.items() if name != context and p.kind not in variadic]
         self._rest = next((name for name, p in parameters.items() if p.kind is p.VAR_KEYWORD), None)
         # Only the hints that we need are resolved: the return annotation may be anything.
         annotations = {
@@ -67,11 +70,11 @@ class Arguments:
             valid = self._model.model_validate(given)
         except ValidationError as error:
             raise self._refusal(explain(error)) from None
-        if taken := sorted({*self._fixed, CONTEXT}.intersection(valid.model_extra or ())):
+        if taken := sorted({*self._fixed, self._context}.intersection(valid.model_extra or ())):
             raise self._refusal(f"{taken[0]}: unknown name.")
         values = {name: getattr(valid, f"p{position}") for position, name in enumerate(self._names)}
         if self._takes_context:
-            values[CONTEXT] = context
+            values[self._context] = context
         if self._rest:
             values[self._rest] = valid.model_extra
         bound = self._signature.bind_partial()

@@ -34,7 +34,7 @@ class FunctionTool(Tool, Generic[P, R]):
         function: Callable[P, R],
         name: str | None = None,
         description: str | None = None,
-        context: bool | None = None,
+        context: bool | str | None = None,
         idempotent: bool | None = None,
         timeout: float | None = None,
     ) -> None:
@@ -60,8 +60,6 @@ class FunctionTool(Tool, Generic[P, R]):
             raise ValueError(
                 f"The timeout of {self.tool_name} must be above 0 and at most {MAX_TIMEOUT} seconds."
             )
-        if inspect.isasyncgenfunction(function):
-            raise TypeError(f"{self.tool_name} yields its results. Make it return one.")
         self.declared.add(self.tool_name)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -92,7 +90,17 @@ class FunctionTool(Tool, Generic[P, R]):
     def invoke(self, context: ToolContext) -> Any:
         """Checks the model's arguments, and calls the function with them."""
         bound = self._arguments.bind(context.tool_use["input"], context)
-        return self.function(*bound.args, **bound.kwargs)
+        returned = self.function(*bound.args, **bound.kwargs)
+        # A generator that a plain function returns is data, such as the rows of a query.
+        yields = inspect.isgenerator(returned) and any(
+            map(inspect.isgeneratorfunction, layers_of(self.function))
+        )
+        if not (yields or inspect.isasyncgen(returned)):
+            return returned
+        from sennit.tools.generators import run_async_generator, run_generator
+
+        run: Callable[[Any], Any] = run_generator if yields else run_async_generator
+        return run(returned)
 
     @property
     def _docstring(self) -> str:
@@ -121,17 +129,17 @@ def tool(
     *,
     name: str | None = None,
     description: str | None = None,
-    context: bool = False,
+    context: bool | str = False,
     idempotent: bool = False,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Callable[[Callable[P, R]], FunctionTool[P, R]]: ...
 def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-    """Makes a function, coroutine, method or `functools.partial` a tool.
+    """Makes a function, coroutine, generator, method or `functools.partial` a tool.
 
     Args:
         name: What the model calls it. By default, the function's name.
         description: What the model reads. By default, the docstring without its `Args`.
-        context: Pass a `ToolContext` as the parameter `tool_context`.
+        context: Pass a `ToolContext` as the parameter `tool_context`, or as the one that this names.
         idempotent: A call that a crash cut off may run again.
         timeout: Seconds until the model is told that the outcome is unknown.
     """

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from contextvars import ContextVar
-from typing import Protocol
+from typing import Any, Protocol
 
 from sennit.threads import inherited
 
@@ -38,6 +38,10 @@ class Site(Protocol):
     @property
     def ends(self) -> float:
         """The `time.monotonic()` at which the loop gives up on it."""
+
+    @property
+    def report(self) -> Callable[[Any], None]:
+        """Sends a tool's progress to the run's stream."""
 
 
 SITE: ContextVar[Site | None] = inherited("sennit_site", None)

@@ -1,6 +1,7 @@
 """The things that `tools=` accepts, as tools by name."""
 
 from collections.abc import Iterable
+from types import ModuleType
 from typing import Any
 
 from sennit.tools.decorator import FunctionTool
@@ -26,6 +27,10 @@ class Toolbox:
     def _add(self, item: Any) -> None:
         if isinstance(item, ToolSource):
             self.sources.append(item)
+        elif isinstance(item, ModuleType):
+            from sennit.tools.modules import tools_in
+
+            self._add(tools_in(item))
         elif isinstance(item, list | tuple):
             for each in item:
                 self._add(each)
@@ -41,7 +46,7 @@ def as_tool(item: Any) -> Tool:
         return as_tool(item.as_tool())
     if callable(item):
         return FunctionTool(item)
-    raise TypeError(f"{item!r} is not a tool. Pass a function, an agent or an MCP client.")
+    raise TypeError(f"{item!r} is not a tool. Pass a function, a module, an agent or an MCP client.")
 
 
 def _put(tools: dict[str, Tool], tool: Tool) -> None:

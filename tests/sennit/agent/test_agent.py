@@ -125,7 +125,7 @@ def test_state_holds_copies_of_json_values():
         ([{"cachePoint": {"type": "default"}}], "blank"),
         (None, "no prompt"),
         (42, "A prompt is a string"),
-        ([said("user", "Hi.")], "A prompt is a string"),
+        ([said("assistant", "Hi.")], "must end in a user"),
         ([{"toolResult": {}}], "toolResult"),
         ([{"text": 5}], "holds a string"),
         ([{"image": {"format": "png", "data": b"x"}}], "needs format and source"),

@@ -138,7 +138,7 @@ def test_a_hook_can_choose_another_tool_or_none(call, chosen, outcome):
         (h.AfterToolCallEvent, "selected_tool"),
         (h.AfterToolCallEvent, "exception"),
         (h.AfterModelCallEvent, "stop_response"),
-        (h.AfterModelCallEvent, "retry"),
+        (h.AfterModelCallEvent, "request"),
         (h.AfterInvocationEvent, "result"),
         (h.BeforeToolCallEvent, "invocation_state"),
         (h.BeforeModelCallEvent, "attempt"),

@@ -96,9 +96,6 @@ def test_two_tools_cannot_share_a_name():
 
 
 def test_mistakes_in_a_tool_name_the_cause():
-    async def ticks():
-        yield 1
-
     def guard(lock: threading.Event):
         pass
 
@@ -109,8 +106,6 @@ def test_mistakes_in_a_tool_name_the_cause():
         tool(name="look up")(guard)
     with pytest.raises(ValueError, match="at most 840"):
         tool(timeout=900)(guard)
-    with pytest.raises(TypeError, match="ticks yields"):
-        tool(ticks)
     with pytest.raises(TypeError, match=r"tool guard .*Event"):
         _ = tool(guard).tool_spec
     with pytest.raises(TypeError, match="context=True"):

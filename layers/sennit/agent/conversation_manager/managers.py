@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Never
 
 from sennit.agent.conversation_manager.window import Window
 from sennit.errors import ContextOverflowError
@@ -105,7 +106,11 @@ class SlidingWindowConversationManager(ConversationManager):
 
 
 class SummarizingConversationManager(SlidingWindowConversationManager):
-    """A sliding window that has a model summarise what leaves it. The summary counts towards the limits."""
+    """A sliding window that has a model summarise what leaves it. The summary counts towards the limits.
+
+    With `summary_ratio` (0.3, within 0.1 and 0.8) or `preserve_recent_messages` (10), each step summarises that
+    share of the messages in place of the older half, and never those latest ones.
+    """
 
     def __init__(
         self,
@@ -113,11 +118,32 @@ class SummarizingConversationManager(SlidingWindowConversationManager):
         *,
         max_tokens: int = 100_000,
         model: Model | str | None = None,
-        summarization_system_prompt: str = _SUMMARY_PROMPT,
+        summarization_system_prompt: str | None = None,
+        summary_ratio: float | None = None,
+        preserve_recent_messages: int | None = None,
+        **_others: Never,
     ) -> None:
+        if _others:
+            from sennit.left_out.advice import refuse_keyword
+
+            refuse_keyword(type(self).__name__, min(_others))
+        if window_size is not None and 0 < window_size < 1:
+            raise TypeError(f"The first argument is window_size. Write summary_ratio={window_size}.")
         super().__init__(window_size, max_tokens=max_tokens)
+        self._by_share = (summary_ratio, preserve_recent_messages) != (None, None)
+        self.summary_ratio = 0.3 if summary_ratio is None else min(max(summary_ratio, 0.1), 0.8)
+        self.preserve_recent_messages = 10 if preserve_recent_messages is None else preserve_recent_messages
         self._model = model
-        self._prompt = summarization_system_prompt
+        self._prompt = summarization_system_prompt or _SUMMARY_PROMPT
+
+    def _drop(self, view: View, wanted: int) -> bool:
+        if not self._by_share:
+            return super()._drop(view, wanted)
+        count = len(view.messages)
+        last = min(view.prompt, count - self.preserve_recent_messages)
+        prompts = [i for i in range(1, last + 1) if i == view.prompt or _is_prompt(view.messages[i])]
+        enough = (i for i in prompts if i >= int(count * self.summary_ratio))
+        return bool(prompts) and super()._drop(view, next(enough, prompts[-1]))
 
     def _leave(self, view: View, dropped: list[Message]) -> bool:
         text = "\n".join(line for message in dropped for line in _as_lines(message))

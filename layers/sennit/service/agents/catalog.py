@@ -11,11 +11,11 @@ from typing import Any
 
 from sennit import Agent
 from sennit.errors import MissingAgentError, SennitError
-from sennit.service.agents.environment import outside_any_run
+from sennit.service.agents.environment import outside_any_run, without_a_run
 from sennit.service.agents.secrets import withheld
 from sennit.service.settings.agents import AgentTable
 from sennit.service.store.deployment import deployment
-from sennit.serving import AgentBase, RunEnvironment, RunState, ServedAgent
+from sennit.serving import AgentBase, RunState, ServedAgent
 from sennit.tools.decorator import FunctionTool
 
 
@@ -81,7 +81,7 @@ def build(name: str) -> ServedAgent:
 def check_can_resume(name: str, state: RunState) -> None:
     """Raises MissingAgentError unless today's code has the agents, nodes and tools that a paused run needs."""
     factories()
-    with withheld(), RunEnvironment(model=deployment().settings.model, conversations={}).active():
+    with withheld(), without_a_run(conversations={}).active():
         state.check_can_go_on(build(name))
 
 

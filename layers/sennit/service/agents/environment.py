@@ -28,4 +28,12 @@ def stage_environment(*hooks: HookProvider, **of_the_run: Any) -> RunEnvironment
 def outside_any_run() -> AbstractContextManager[None]:
     """For importing the user's modules: what they build belongs to no run, and still gets the stage's model."""
     deployment().settings.register_providers()
-    return RunEnvironment(model=deployment().settings.model).active()
+    return without_a_run().active()
+
+
+def without_a_run(**fields: Any) -> RunEnvironment:
+    """For code that only builds agents. A tool that needs approval cannot run there, not even by a direct call."""
+    settings = deployment().settings
+    return RunEnvironment(
+        model=settings.model, hooks=HookRegistry([Approvals(settings.require_approval)]), **fields
+    )

@@ -20,6 +20,7 @@ from sennit.service.agents import catalog
 from sennit.service.agents.environment import stage_environment
 from sennit.service.problems import Problem
 from sennit.service.protocols.json_body import read_json
+from sennit.service.runs.events.progress import for_a_caller
 from sennit.service.runs.failures import raised
 from sennit.service.runs.requests import Body, ContentBlock, Text, parse
 from sennit.service.store.deployment import deployment
@@ -128,7 +129,7 @@ def _run(agent: str, session_id: str, prompt: list[Block], emit: Callable[[Event
         built.session_manager = DynamoDBSessionManager(key, deployment().table.name, deployment().bucket)
         for event in built.stream(prompt):
             if "result" not in event:
-                emit(event)
+                emit(for_a_caller(event))
     result = event["result"]
     fields = {
         "stop_reason": result.stop_reason,

@@ -18,6 +18,9 @@ _LIMITS_IN_CODE = {
     "limit_handoffs": "the swarm's `max_handoffs`",
     "limit_iterations": "the swarm's `max_iterations`",
     "limit_node_executions": "the graph's `set_max_node_executions`",
+    "limit_node_seconds": "the `node_timeout` of the graph or swarm",
+    "limit_repetitive_handoffs": "the swarm's `repetitive_handoff_min_unique_agents`",
+    "limit_retries": "the number of times that a hook may have the model asked again in one cycle",
     "max_tokens": "the model's `max_tokens`",
     "model_context_window_exceeded": "the model's context window: lower the conversation manager's `max_tokens`",
 }

@@ -1,5 +1,6 @@
 """The hooks that trace, log and count a run: run > agent > cycle > model and tools, nested agents beneath those."""
 
+import re
 import time
 from contextvars import ContextVar
 from typing import Any, Self
@@ -76,6 +77,10 @@ class RunTelemetry:
 
     def _before_agent(self, event: BeforeInvocationEvent) -> None:
         self._begin(f"agent {event.agent.name or ''}".strip())
+        for key, value in event.agent.trace_attributes.items():
+            # X-Ray can search only for plain values, under names of letters, digits and `_`.
+            plain = value if isinstance(value, str | int | float) else str(value)
+            OPEN.get()[-1].put_annotation(re.sub(r"\W", "_", str(key), flags=re.ASCII), plain)
         _AGENT_DEPTH.set(len(OPEN.get()))
         _AGENT.set(event.agent)
 

@@ -1,12 +1,17 @@
 """The SDK's events, as AG-UI's."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from sennit.messages import Event, Message, blocks_of, dumps, text_of
 from sennit.service.runs.events.agui import content_of
+from sennit.service.runs.events.progress import for_a_caller
 from sennit.service.store.events import EventType, StreamEvent
 from sennit.service.store.records import Run
+
+# Of one tool call's progress. Each event is stored, so a tool must not be able to send any amount.
+_MOST_REPORTS = 500
 
 
 class _Kind(NamedTuple):
@@ -38,6 +43,7 @@ class Translator:
         self._emit = emit
         self._history = history
         self._count = 0
+        self._reports: Counter[str] = Counter()
         self._open: tuple[_Kind, str, str | None] | None = None
         """The kind and id of the message that is streaming, and the node that writes it."""
         self._reply: str | None = None
@@ -57,6 +63,8 @@ class Translator:
             self._call(use, node)
         elif message := event.get("event", event).get("message"):
             self._added(message, node)
+        elif progress := for_a_caller(event.get("event", event)).get("tool_stream_event"):
+            self._progress(progress["tool_use"]["toolUseId"], progress["data"], node)
         elif "notice" in event:
             self._emit({"type": "CUSTOM", "name": "sennit.notice", "value": {"text": event["notice"]}})
         elif "restart" in event:
@@ -113,6 +121,12 @@ class Translator:
         self._emit(_of_node(start, node))
         self._emit({"type": "TOOL_CALL_ARGS", "toolCallId": call_id, "delta": dumps(use["input"])})
         self._emit({"type": "TOOL_CALL_END", "toolCallId": call_id})
+
+    def _progress(self, call_id: str, text: str, node: str | None) -> None:
+        self._reports[call_id] += 1
+        if self._reports[call_id] <= _MOST_REPORTS:
+            value = {"toolCallId": call_id, "text": text}
+            self._emit(_of_node({"type": "CUSTOM", "name": "sennit.progress", "value": value}, node))
 
     def _added(self, message: Message, node: str | None) -> None:
         if message["role"] == "assistant" and self._is_writer(node):

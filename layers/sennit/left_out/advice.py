@@ -1,0 +1,74 @@
+"""What to use in place of each part of Strands that Sennit leaves out."""
+
+from typing import NoReturn
+
+_HOOKS = "Use a hook: `hooks=[...]` or `agent.add_hook(...)`, and pass any tools in `tools=[...]`."
+_APPROVALS = (
+    "Use a hook that sets `cancel_tool` or calls `interrupt()`, or `require_approval` in sennit.toml."
+)
+_WINDOW = "Use `conversation_manager=`, with a class from sennit.agent.conversation_manager."
+_MEMORY = "Use `session_manager=`; AgentCoreMemorySessionManager also recalls long-term memories."
+_EXECUTOR = "A cycle's tools always run side by side. Hold a lock in those that must not."
+_RETRIES = "Set the model's `max_attempts` and `retry_seconds`, or `AfterModelCallEvent.retry` in a hook."
+_TRACES = "The service sends traces to X-Ray. In a script, read `result.metrics` or use hooks."
+_SANDBOX = "Write a tool that calls a sandbox of your own."
+_COMPATIBLE = "Use OpenAIModel with the `base_url` of a compatible server, or subclass sennit.models.Model."
+
+_KEYWORDS = {
+    "plugins": _HOOKS,
+    "interventions": _APPROVALS,
+    "context_manager": _WINDOW,
+    "memory_manager": _MEMORY,
+    "storage": _MEMORY,
+    "checkpointing": "Use `session_manager=`, which stores every step.",
+    "tool_executor": _EXECUTOR,
+    "retry_strategy": _RETRIES,
+    "load_tools_from_directory": "Import the modules, and pass them in `tools=[...]`.",
+    "sort_tools": "Pass `tools` in the order that you want.",
+    "agent_id": "Use `name`. A session holds one agent, so give each its own `session_id`.",
+    "aux_model": "Use `SummarizingConversationManager(model=...)`.",
+    "baggage_attributes": "Use `trace_attributes`.",
+    "structured_output_prompt": "Say it in `system_prompt`, or in the docstring of the output's class.",
+    "concurrent_invocation_mode": "Calls of one agent wait for each other. Use one agent for each conversation.",
+    "sandbox": _SANDBOX,
+    "background_tasks": "Start the work in one tool, and let the model ask for its outcome with another.",
+    "summarization_agent": "Use `model` and `summarization_system_prompt`.",
+    "proactive_compression": "Use `max_tokens`, past which it summarises without waiting for an overflow.",
+    "pin_first": "Put what must stay in the system prompt.",
+}
+
+_IMPORTS = {
+    "experimental": "Hook events are in sennit.hooks, and hooks can steer. There is no bidirectional streaming.",
+    **dict.fromkeys(("plugins", "vended_plugins", "Plugin", "AgentSkills", "Skill"), _HOOKS),
+    **dict.fromkeys(("interventions", "vended_interventions"), _APPROVALS),
+    **dict.fromkeys(("memory", "storage"), _MEMORY),
+    "vended_tools": "Use the tools in sennit.tools.",
+    "sandbox": _SANDBOX,
+    "telemetry": _TRACES,
+    "ModelRetryStrategy": _RETRIES,
+    "tools.executors": _EXECUTOR,
+    **dict.fromkeys(
+        ("multiagent.a2a", "agent.a2a_agent"),
+        "Serve the agent with Sennit's HTTP API, and call it from a tool with sennit.client.",
+    ),
+    **{f"models.{name}": _COMPATIBLE for name in ("litellm", "llamaapi", "sagemaker", "writer")},
+    **dict.fromkeys(
+        ("hooks.AgentInitializedEvent", "hooks.MultiAgentInitializedEvent"),
+        "Use BeforeInvocationEvent, or run the code after you have built the agent.",
+    ),
+    **dict.fromkeys(
+        ("hooks.BeforeToolsEvent", "hooks.AfterToolsEvent"), "Use BeforeToolCallEvent and AfterToolCallEvent."
+    ),
+}
+
+
+def refuse_keyword(owner: str, keyword: str) -> NoReturn:
+    """Raises the TypeError for a keyword that a class does not take."""
+    raise TypeError(f"{owner} has no argument {keyword!r}. {_KEYWORDS.get(keyword, '')}".strip())
+
+
+def refuse_import(name: str) -> None:
+    """Raises ModuleNotFoundError if there is advice for this module or name."""
+    if advice := _IMPORTS.get(name.removeprefix("sennit.")):
+        # Without `name=`, or Python would replace it with its own message in a `from ... import`.
+        raise ModuleNotFoundError(f"Sennit has no {name}. {advice}")

@@ -1,0 +1,5 @@
+"""`MCPClient`, where Strands has it."""
+
+from sennit.tools.mcp.client import MCPClient
+
+__all__ = ["MCPClient"]
