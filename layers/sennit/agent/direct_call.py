@@ -65,7 +65,10 @@ def _call(
     follow_threads()
     site, conversation = current_site(), agent._conversation
     records = agent.record_direct_tool_call if record_direct_tool_call is None else record_direct_tool_call
-    if site and conversation.is_busy:
+    in_a_run = conversation.is_busy or any(
+        not isinstance(each, _Aside) for each in conversation.running.copy()
+    )
+    if site and in_a_run:
         if record_direct_tool_call:
             raise SennitError(f"{MID_CALL} Or call the tool without record_direct_tool_call=True.")
         records = False

@@ -25,6 +25,16 @@ def work(file: str, name: str = "work", seconds: float = 0) -> str:
     return "worked"
 
 
+@tool(context=True)
+def checkout(file: str, tool_context):
+    yield {"step": "charging"}
+    yield tool_context.agent.tool.charge(file=file)["status"]
+
+
+def shop():
+    return Agent(tools=[charge, checkout], trace_attributes={"user.id": "ada"})
+
+
 def clerk(name="clerk"):
     return Agent(name=name, tools=[charge, work])
 
@@ -35,4 +45,4 @@ def graph():
     return builder.build()
 
 
-AGENTS = {"clerk": clerk, "graph": graph, "swarm": lambda: Swarm([clerk(), clerk("other")])}
+AGENTS = {"clerk": clerk, "graph": graph, "shop": shop, "swarm": lambda: Swarm([clerk(), clerk("other")])}

@@ -38,6 +38,28 @@ def cancel(api, run):
     return api.request("POST", f"/v1/runs/{run['id']}/cancel")
 
 
+@pytest.mark.parametrize(("response", "done"), [(True, ["charge"]), (False, [])])
+def test_a_listed_tool_waits_also_when_another_tool_calls_it(api, notes, response, done):
+    api.stack.bedrock.script.append(Reply([tool_use("checkout", {"file": str(notes)})]))
+    run = api.run("Charge me.", agent="shop")
+    assert (run["interrupts"][0]["reason"]["tool"], notes.read_text()) == ("charge", "")
+
+    assert answer(api, run, response).json()["status"] == "completed"
+
+    assert notes.read_text().split() == done
+    lines = api.get(f"/v1/runs/{run['id']}/events").text.splitlines()
+    progress = [
+        json.loads(line.removeprefix("data:"))["value"] for line in lines if "sennit.progress" in line
+    ]
+    assert [each["text"] for each in progress[-2:]] == [
+        '{"step": "charging"}',
+        "success" if done else "error",
+    ]
+    assert api.until(
+        lambda: any(s.get("annotations", {}).get("user_id") == "ada" for s in list(api.stack.segments))
+    )
+
+
 @pytest.mark.parametrize("agent", ["clerk", "graph", "swarm"])
 def test_a_listed_tool_waits_for_approval_and_then_runs_once(api, notes, agent):
     run = ask_to_charge(api, notes, agent=agent)
