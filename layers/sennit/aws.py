@@ -17,12 +17,21 @@ Options = tuple[tuple[str, Any], ...]
 
 
 def client(
-    service: str, *, boto_session: Any = None, read_timeout: float = 10, attempts: int = 5, **options: Any
+    service: str,
+    *,
+    boto_session: Any = None,
+    read_timeout: float = 10,
+    attempts: int = 5,
+    config: Any = None,
+    **options: Any,
 ) -> Any:
-    """A client of that service. `options` are those of `create_client`, such as `region_name` and `endpoint_url`."""
+    """A client of that service. `options` are those of `create_client`, such as `region_name` and `endpoint_url`.
+
+    What a botocore `config` sets wins over the defaults.
+    """
     given = tuple((name, value) for name, value in options.items() if value)
     with _lock:
-        return _client(service, boto_session, read_timeout, attempts, given, _variables())
+        return _client(service, boto_session, read_timeout, attempts, config, given, _variables())
 
 
 def forget_clients() -> None:
@@ -81,7 +90,13 @@ def _session(variables: Options) -> Any:
 
 @lru_cache(maxsize=32)
 def _client(
-    service: str, boto_session: Any, read_timeout: float, attempts: int, options: Options, variables: Options
+    service: str,
+    boto_session: Any,
+    read_timeout: float,
+    attempts: int,
+    own: Any,
+    options: Options,
+    variables: Options,
 ) -> Any:
     from botocore.config import Config
 
@@ -93,6 +108,7 @@ def _client(
         tcp_keepalive=True,
         parameter_validation=False,  # It walks the whole history in every cycle; the service checks it anyway.
     )
+    config = config.merge(own) if own else config
     if boto_session:
         return boto_session.client(service, config=config, **dict(options))
     arguments = {"region_name": os.environ.get("AWS_REGION"), **dict(options)}

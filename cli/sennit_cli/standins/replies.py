@@ -96,7 +96,7 @@ def events(response: Json) -> Iterator[tuple[str, Json]]:
             yield "contentBlockDelta", at | {"delta": delta}
         yield "contentBlockStop", at
     yield "messageStop", {"stopReason": response["stopReason"]}
-    yield "metadata", {"usage": response["usage"], "metrics": response["metrics"]}
+    yield "metadata", {name: response[name] for name in ("usage", "metrics", "trace") if name in response}
 
 
 def frame(name: str, payload: Json, kind: str = "event") -> bytes:

@@ -1,5 +1,6 @@
 """The requests that Bedrock refuses with a ValidationException, though boto3 sends them unchecked."""
 
+import base64
 import hashlib
 import json
 import re
@@ -11,10 +12,18 @@ from .replies import Json
 MAY_START_WITH_ASSISTANT = r"claude-sonnet-4-5"
 NO_TEXT_BESIDE_RESULTS = r"meta\.|mistral\."
 NO_RESULT_STATUS = r"writer\."
-NO_FORCED_TOOL = r"claude-(opus|sonnet|haiku)-5-5|claude-fable-5-1"
+NO_FORCED_TOOL = r"claude-(opus|sonnet|haiku)-5-5|claude-(fable|mythos)-5-1"
+NO_DOCUMENT_IN_RESULT = r"nova"
+CHECKS_SCHEMAS = r"claude"
 NO_TEMPERATURE = r"claude-(opus-4-[7-9]|(opus|sonnet)-[5-9])"
 BINDS_REASONING = r"claude-(opus-4-[7-9]|[a-z]+-[5-9]\b)"
 NO_NATIVE_OUTPUT = r"nova|claude-sonnet-5(?!-\d\b)"
+
+MOST_DOCUMENTS, MOST_IMAGES = 5, 20
+LARGEST_MB = {"image": 3.75, "document": 4.5}
+NO_LARGEST_DOCUMENT = r"nova|claude-[a-z]+-[4-9]"
+LARGEST_REQUEST_MB = 25
+IMAGE_STARTS = {"png": b"\x89PNG", "jpeg": b"\xff\xd8\xff", "gif": b"GIF8", "webp": b"RIFF"}
 
 
 class ValidationException(Exception):
@@ -30,6 +39,7 @@ def check_request(model_id: str, body: Json) -> None:
     for block in body.get("system", []):
         _require(block.get("text", "-").strip(), "The text field in a system block is blank.")
     _check_pairs(messages)
+    _check_attachments(model_id, messages)
     _check_tools(model_id, body)
     _check_cache_points(model_id, body)
     if re.search(BINDS_REASONING, model_id):
@@ -104,8 +114,40 @@ def _check_result(model_id: str, result: Json, where: str) -> None:
         _require(result["content"], f"The content of the error result at {where} is empty.")
     for part in result["content"]:
         _require(part.get("text", "-").strip(), f"A text field in a toolResult at {where} is blank.")
+        if re.search(NO_DOCUMENT_IN_RESULT, model_id):
+            _require("document" not in part, f"This model takes no document in a toolResult, as at {where}.")
         if "json" in part:
             _check_object(part["json"], f"toolResult json at {where}")
+
+
+def _check_attachments(model_id: str, messages: list[Json]) -> None:
+    holders = [*messages, *_all("toolResult", *messages)]
+    documents, images = _all("document", *holders), _all("image", *holders)
+    _require(
+        len(documents) <= MOST_DOCUMENTS,
+        f"You can't include more than {MOST_DOCUMENTS} documents in a request.",
+    )
+    _require(len(images) <= MOST_IMAGES, f"too many images: {len(images)} > {MOST_IMAGES}")
+    total = 0.0
+    for kind, attachments in (("document", documents), ("image", images)):
+        for attachment in attachments:
+            data = base64.b64decode(attachment["source"].get("bytes", ""))
+            total += (size := len(data) / 2**20)
+            exempt = kind == "document" and re.search(NO_LARGEST_DOCUMENT, model_id)
+            _require(exempt or size <= LARGEST_MB[kind], f"The maximum {kind} size is {LARGEST_MB[kind]} MB.")
+            # Bytes of no known format pass, so that a test needs no real picture.
+            real = next((name for name, start in IMAGE_STARTS.items() if data.startswith(start)), None)
+            labelled = kind != "image" or real in (None, attachment["format"])
+            _require(labelled, f"The image is given as image/{attachment['format']}, but is image/{real}.")
+    _require(total <= LARGEST_REQUEST_MB, "Input is too long for requested model.")
+
+
+def _check_schema(schema: Json, where: str) -> None:
+    combined = schema.keys() & {"anyOf", "oneOf", "allOf"}
+    _require(not combined, f"{where}: input_schema does not support oneOf, allOf, or anyOf at the top level")
+    for name in schema.get("properties", {}):
+        valid = re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", name)
+        _require(valid, f"{where}: Property keys should match pattern '^[a-zA-Z0-9_.-]{{1,64}}$'")
 
 
 def _check_name(name: str) -> None:
@@ -147,6 +189,9 @@ def _check_tools(model_id: str, body: Json) -> None:
     for name in names:
         _check_name(name)
     _require(len(set(names)) == len(names), "A tool name is defined twice in toolConfig.")
+    for index, tool in enumerate(tools):
+        if "toolSpec" in tool and re.search(CHECKS_SCHEMAS, model_id):
+            _check_schema(tool["toolSpec"].get("inputSchema", {}).get("json", {}), f"tools.{index}")
     choice = body["toolConfig"].get("toolChoice", {"auto": {}})
     _require(list(choice) in (["auto"], ["any"], ["tool"]), "toolChoice must be auto, any or tool.")
     if "tool" in choice:
@@ -165,7 +210,10 @@ def _check_cache_points(model_id: str, body: Json) -> None:
         if "cachePoint" in block
     ]
     _require(len(points) <= 4, f"At most 4 cachePoint blocks are allowed, not {len(points)}.")
+    lifetimes = [point.get("ttl", "5m") for _, point in points]
+    _require(("5m", "1h") not in pairwise(lifetimes), "A cachePoint of 1h cannot come after one of 5m.")
     for before, point in points:
+        _require(before and "cachePoint" not in before, "A cachePoint needs a block before it.")
         valid = point.get("type") == "default" and point.get("ttl", "5m") in ("5m", "1h")
         _require(valid, 'A cachePoint has the type "default", and a ttl of "5m" or "1h".')
         is_pdf = before.get("document", {"format": "pdf"})["format"] == "pdf"

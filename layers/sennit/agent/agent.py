@@ -1,5 +1,6 @@
 """`Agent`: a model, its tools, and a conversation."""
 
+import copy
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Never, TypeVar, cast
 
@@ -17,8 +18,9 @@ from sennit.agent.run_setting import RunSetting
 from sennit.agent.tool_batch import call_path, open_calls
 from sennit.errors import AgentStoppedError, StructuredOutputError
 from sennit.hooks import HookProvider
-from sennit.messages import Message, blocks_of
+from sennit.messages import Block, Message, blocks_of
 from sennit.models.model import Model
+from sennit.models.request import check_system_prompt
 from sennit.session.session_manager import SessionManager
 from sennit.tools.output import OutputTool, SchemaOutputTool
 from sennit.tools.tool import Tool
@@ -42,7 +44,7 @@ class Agent(AgentBase[AgentResult]):
     Args:
         model: A model object, a Bedrock id or `provider:id`. A list of them is a fallback chain.
         tools: Functions (with or without `@tool`), modules of tools, agents and MCP clients.
-        system_prompt: The model's instructions.
+        system_prompt: The model's instructions: text, or a list of `text`, `cachePoint` and `guardContent` blocks.
         messages: The history to start from. A session that has one of its own keeps that.
         name: What callers see, and the name of the tool when another agent has this one.
         description: What it is for, as callers and other agents read it.
@@ -59,14 +61,14 @@ class Agent(AgentBase[AgentResult]):
 
     model = ModelSetting()
     record_direct_tool_call = RunSetting[bool]()
-    system_prompt = RunSetting[str | None]()
+    system_prompt = RunSetting[str | list[Block] | None](copy.deepcopy)
     structured_output_model = RunSetting["type[BaseModel] | dict[str, Any] | None"]()
 
     def __init__(
         self,
         model: ModelChoice | None = None,
         tools: Iterable[Any] | None = None,
-        system_prompt: str | None = None,
+        system_prompt: str | list[Block] | None = None,
         messages: list[Message] | None = None,
         name: str | None = None,
         description: str | None = None,
@@ -100,6 +102,7 @@ class Agent(AgentBase[AgentResult]):
             keeps_all=self.conversation_manager.keeps_all,
         )
         self.model = model
+        check_system_prompt(system_prompt)
         self.system_prompt = system_prompt
         self._toolbox = Toolbox(tools or ())
         self.record_direct_tool_call = record_direct_tool_call

@@ -22,6 +22,8 @@ class RunEnvironment:
 
     model: str | list[str] | None = None
     """For agents that name none."""
+    quirks: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """For models that are given by name: the arguments of `with_quirks`, by `provider:id`."""
     hooks: HookRegistry = field(default_factory=HookRegistry)
     """They run after an agent's own before-hooks, so they see what will really be called."""
     limits: dict[str, float] = field(default_factory=dict)

@@ -12,6 +12,7 @@ from sennit.agent.model_call import Asker, ask_model
 from sennit.agent.tool_batch import open_calls, run_tools
 from sennit.errors import StructuredOutputError
 from sennit.messages import Event, blocks_of, text_of
+from sennit.models.model import Intervention
 from sennit.models.reply import BLOCKED, WHOLE
 from sennit.tools.output import OutputTool
 from sennit.tools.tool import Tool
@@ -47,13 +48,13 @@ def run_loop(
         if reply is None:  # A limit or a hook stopped it.
             continue
 
+        if reply.stop_reason in BLOCKED:
+            _hide_prompt(invocation, reply.guardrail or Intervention())
         progress.prompt = None
         progress.cycle += 1
         progress.calls = {key: CallRecord(CallStatus.REFUSED, why) for key, why in reply.refusals.items()}
         asked = blocks_of(reply.message, "toolUse")
         wants_output = output is not None and reply.stop_reason in WHOLE
-        if reply.stop_reason in BLOCKED:
-            transcript.window.blocked.append(progress.start)
         if wants_output or any(use["name"] == getattr(output, "tool_name", None) for use in asked):
             progress.misses += 1
         if not asked and not wants_output:
@@ -64,3 +65,12 @@ def run_loop(
             reminder = f"Give your answer by calling {output.tool_name}."
             events.append(invocation.add({"role": "user", "content": [{"text": reminder}]}))
         yield from events
+
+
+def _hide_prompt(invocation: Invocation, guardrail: Intervention) -> None:
+    """A blocked prompt that was sent again would get every later one blocked too."""
+    progress, transcript = invocation.progress, invocation.transcript
+    if guardrail.prompt_text and progress.prompt:  # It joins the stored history only after this reply.
+        transcript.since(progress.start)[0]["content"] = [{"text": guardrail.prompt_text}]
+    elif guardrail.hides_prompt:
+        transcript.window.blocked.append(progress.start)

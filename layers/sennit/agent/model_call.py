@@ -12,6 +12,7 @@ from contextvars import copy_context
 from functools import partial
 from typing import Any, Protocol
 
+from sennit.agent.conversation_manager.crowding import Crowding
 from sennit.agent.conversation_manager.managers import ConversationManager, View
 from sennit.agent.conversation_manager.window import without_attachments
 from sennit.agent.durable.progress import SpanStatus
@@ -27,7 +28,7 @@ from sennit.errors import (
 )
 from sennit.hooks import AfterModelCallEvent, BeforeModelCallEvent
 from sennit.interrupt import Wait
-from sennit.messages import Event, blocks_of, digest_of, now
+from sennit.messages import Block, Event, blocks_of, digest_of, now
 from sennit.models.model import Chunk, Model, Reasoning, Request, Text
 from sennit.models.reply import Reply, ReplyBuilder
 from sennit.models.request import build_request
@@ -45,6 +46,7 @@ _BLAMES_AN_ATTACHMENT = re.compile(
     r"attach|document|image|picture|\bpdf|\bfile|media|video|audio|mime|base64|pixel|multimodal|vision", re.I
 )
 _LEFT_OUT = "The model refused an attachment, which is left out of its requests from now on. It said: "
+_MADE_ROOM = "The oldest attachments are left out of the model's requests from now on. It said: "
 # Where the run can wait without a process, a process sits out only a hiccup.
 _ATTEMPTS_BEFORE_A_WAIT = 3
 _SECONDS_BEFORE_A_WAIT = 5
@@ -57,7 +59,7 @@ class Asker(Protocol):
     def model(self) -> Model: ...
 
     @property
-    def system_prompt(self) -> str | None: ...
+    def system_prompt(self) -> str | list[Block] | None: ...
 
     @property
     def conversation_manager(self) -> ConversationManager: ...
@@ -92,9 +94,10 @@ def _retrying(
     agent: Asker, invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None
 ) -> Generator[Event, None, Reply | None]:
     progress = invocation.progress
-    failures = shrinks = fallbacks = retries = 0
+    failures = shrinks = changes = retries = 0
     down: list[tuple[Model, ModelUnavailableError]] = []  # Since the last wait.
     notice = None
+    crowding = _crowding(invocation)
     while True:
         if reason := invocation.limit_reached():
             progress.stop_reason = reason
@@ -104,7 +107,7 @@ def _retrying(
         if cancel := invocation.fire(
             BeforeModelCallEvent,
             cycle=progress.cycle + 1,
-            attempt=1 + failures + shrinks + fallbacks + retries,
+            attempt=1 + failures + shrinks + changes + retries,
             _preview=partial(_preview, agent, invocation, tools, forced_tool, [failed for failed, _ in down]),
         ).cancel:
             progress.stop_reason, progress.note = (
@@ -127,7 +130,10 @@ def _retrying(
             if retries > _MAX_HOOK_RETRIES:
                 progress.stop_reason = "limit_retries"
                 return None
-        except ContextOverflowError:
+        except ContextOverflowError as error:
+            if crowding.make_room(model, error):
+                changes, notice = changes + 1, f"{_MADE_ROOM}{error}"
+                continue
             shrinks += 1
             shrunk = shrinks <= _MAX_SHRINKS and agent.conversation_manager.shrink(_view(agent, invocation))
             if not shrunk and not invocation.limit_reached():
@@ -138,7 +144,7 @@ def _retrying(
                 agent.model.note_attempt(model, error)
                 down.append((model, error))
                 if others:
-                    fallbacks += 1
+                    changes += 1
                     yield {"restart": type(error).__name__}
                     continue
                 error.retry_after = min(outage.retry_after for _, outage in down)
@@ -155,10 +161,13 @@ def _retrying(
             invocation.need_time(wait)
             (invocation.environment.cancelled or invocation.cancelled).wait(wait)
         except ModelError as error:
-            shrinks += 1
-            if not _leave_out(_view(agent, invocation), model, error):
+            changes += 1
+            if crowding.make_room(model, error):
+                notice = f"{_MADE_ROOM}{error}"
+            elif _leave_out(_view(agent, invocation), model, error):
+                notice = notice if _STALE_REASONING in str(error) else f"{_LEFT_OUT}{error}"
+            else:
                 raise
-            notice = notice if _STALE_REASONING in str(error) else f"{_LEFT_OUT}{error}"
             yield {"restart": type(error).__name__}
         else:
             agent.model.note_attempt(model, None)
@@ -256,6 +265,12 @@ def _preview(
         window.bound_to, window.reasoning_from = binding
 
 
+def _crowding(invocation: Invocation) -> Crowding:
+    transcript, window = invocation.transcript, invocation.transcript.window
+    window.start = max(window.start, transcript.offset)
+    return Crowding(window, transcript.since(window.start), invocation.progress.start)
+
+
 def _view(agent: Asker, invocation: Invocation) -> View:
     transcript, window = invocation.transcript, invocation.transcript.window
     window.start = max(window.start, transcript.offset)
@@ -273,8 +288,16 @@ def _request(
     agent: Asker, model: Model, invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None
 ) -> Request:
     window = invocation.transcript.window
+    _crowding(invocation).fit(model)
     specs = [tool.tool_spec for tool in tools.values()]
-    shown = (window.start, window.summary, window.cuts, window.blocked, window.unreadable)
+    shown = (
+        window.start,
+        window.summary,
+        window.cuts,
+        window.blocked,
+        window.unreadable,
+        *window.crowded_out,
+    )
     progress = invocation.progress
     recall_once(invocation.conversation)
     bound = (
@@ -292,7 +315,7 @@ def _request(
     if window.summary:
         summary = f"A summary of the conversation before this point:\n{window.summary}"
         messages.insert(0, {"role": "user", "content": [{"text": summary}]})
-    return build_request(messages, redact(agent.system_prompt or ""), specs, model.quirks, forced_tool)
+    return build_request(messages, agent.system_prompt, specs, model.quirks, forced_tool)
 
 
 def _stop_if(invocation: Invocation, reason: str | None) -> None:

@@ -24,7 +24,9 @@ def _model(choice: ModelChoice) -> Model:
     if isinstance(choice, Model):
         return choice
     if isinstance(choice, str):
-        return load_model(choice)
+        model = load_model(choice)
+        quirks = current_environment().quirks.get(f"{model.provider}:{model.model_id}")
+        return model.with_quirks(**quirks) if quirks else model
     if not isinstance(choice, list | tuple):
         raise TypeError(f"model takes a sennit.models.Model, a name or a list of them, not {choice!r}.")
     from sennit.models.fallback import FallbackModel

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from sennit.lazy import exports
 from sennit.models.model import Chunk, Model, Reasoning, Request, Stop, Text, ToolCall, Usage
 from sennit.models.registry import register_provider
+from sennit.models.quirks import Quirks
 
 if TYPE_CHECKING:
     from sennit.models.fallback import FallbackModel
@@ -28,6 +29,7 @@ __all__ = [
     "OllamaModel",
     "OpenAIModel",
     "OpenAIResponsesModel",
+    "Quirks",
     "Reasoning",
     "Request",
     "Stop",

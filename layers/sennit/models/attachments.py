@@ -1,6 +1,7 @@
 """Images, documents and the like, for models that cannot take them all."""
 
 import base64
+import re
 from typing import Any
 
 from sennit.errors import ModelError
@@ -8,6 +9,9 @@ from sennit.messages import MEDIA, Block, Message
 from sennit.models.quirks import Quirks
 
 _TEXT_FORMATS = ("txt", "md", "csv", "html")
+_IMAGE_START = re.compile(
+    rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)", re.S
+)
 
 
 def encoded(attachment: dict[str, Any]) -> str:
@@ -16,10 +20,11 @@ def encoded(attachment: dict[str, Any]) -> str:
 
 
 def readable(block: Block, quirks: Quirks) -> Block:
-    """A block as this model can take it: unchanged, or replaced by text."""
+    """A block as this model can take it: with an image's real format, or replaced by text."""
     if "guardContent" in block and "guardContent" in quirks.unreadable:
         guarded = block["guardContent"]
         block = {"text": guarded["text"]["text"]} if "text" in guarded else guarded
+    block = _truly_labelled(block)
     if not (what := _unreadable(block, quirks)):
         return block
     if _is_text(block):
@@ -35,10 +40,20 @@ def check_prompt(message: Message, quirks: Quirks) -> None:
     Older attachments can be left out, but an answer to a prompt that lost one would be made up.
     """
     for block in message["content"]:
-        if (what := _unreadable(block, quirks)) and not _is_text(block):
+        if (what := _unreadable(_truly_labelled(block), quirks)) and not _is_text(block):
             raise ModelError(
                 f"This model cannot read the prompt's attachment ({what}). Leave it out, or use a model that can."
             )
+
+
+def _truly_labelled(block: Block) -> Block:
+    """Files and servers often misname an image, and models refuse one whose bytes are of another format."""
+    if "guardContent" in block:
+        return {"guardContent": _truly_labelled(block["guardContent"])}
+    data = block.get("image", {}).get("source", {}).get("bytes")
+    if isinstance(data, bytes | bytearray) and (found := _IMAGE_START.match(data)):
+        return {"image": {**block["image"], "format": found.lastgroup}}
+    return block
 
 
 def _unreadable(block: Block, quirks: Quirks) -> str | None:

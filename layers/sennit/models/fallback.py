@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, Self
 
 from sennit.errors import ModelError, ModelUnavailableError
 from sennit.messages import Message
@@ -54,6 +55,10 @@ class FallbackModel(Model):
             _skipped_until[self._key(model)] = time.monotonic() + seconds
         else:
             _skipped_until.pop(self._key(model), None)
+
+    def with_quirks(self, like: str | None = None, **quirks: Any) -> Self:
+        """Raises: quirks belong to one model."""
+        raise ValueError("Call with_quirks on the models of a fallback chain, not on the chain.")
 
     def stream(self, request: Request) -> Iterator[Chunk]:
         """Raises: a request is built for one model, so an agent asks the chain's models itself."""

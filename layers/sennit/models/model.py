@@ -1,13 +1,14 @@
 """What a provider implements: it gets one `Request`, and yields the reply in chunks."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 from sennit.errors import ModelUnavailableError
 from sennit.messages import Block, Message
-from sennit.models.quirks import REFUSED_ATTACHMENT, Quirks
+from sennit.models.quirks import REFUSED_ATTACHMENT, REFUSED_FORCED_TOOL, Quirks, changed, quirks_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,12 +57,27 @@ class ToolCall:
     index: Hashable = 0
 
 
+@dataclass(frozen=True, slots=True)
+class Intervention:
+    """What a guardrail found in a call, and what is to become of the prompt and the answer."""
+
+    trace: dict[str, Any] | None = None
+    """Bedrock's account of it, if one was asked for."""
+    hides_prompt: bool = True
+    """The prompt is not sent again."""
+    prompt_text: str | None = None
+    """What replaces the prompt in the history."""
+    answer_text: str | None = None
+    """What replaces the answer."""
+
+
 @dataclass(slots=True)
 class Stop:
     """The chunk that says that the reply is complete, and why it ended."""
 
     reason: str
     """One of Converse's: `end_turn`, `tool_use`, `max_tokens`, `content_filtered` and so on."""
+    guardrail: Intervention | None = None
 
 
 @dataclass(slots=True)
@@ -101,6 +117,23 @@ class Model(ABC):
             ModelError: The call fails.
         """
 
+    def with_quirks(self, like: str | None = None, **quirks: Any) -> Self:
+        """A copy of this model, whose requests are adapted differently.
+
+        Args:
+            like: The id of the model that really answers, where `model_id` hides it.
+            quirks: Fields of `sennit.models.Quirks`, such as `forced_tool=False`.
+        """
+        model = copy.copy(self)
+        if like:
+            by_id = vars(quirks_of(self.model_id, self.provider))
+            by_options = {name: value for name, value in vars(self.quirks).items() if value != by_id[name]}
+            model.quirks = replace(
+                quirks_of(like.removeprefix(f"{self.provider}:"), self.provider), **by_options
+            )
+        model.quirks = changed(model.quirks, quirks)
+        return model
+
     @property
     def chain(self) -> list["Model"]:
         """The models that may take a call to this one: itself, unless it is a fallback chain."""
@@ -114,10 +147,13 @@ class Model(ABC):
         """Is told that one of `chain` has answered, or was throttled or down."""
 
     def learn_from(self, refusal: str) -> bool:
-        """Updates `quirks` if a provider's error says that the model cannot read a kind of attachment.
+        """Updates `quirks` if a provider's error says that the model takes no forced tool, or no attachment of a kind.
 
-        Returns True if it does, since asking again without those attachments can work.
+        Returns True if it does, since asking again without that can work.
         """
+        if REFUSED_FORCED_TOOL.search(refusal):
+            self.quirks = replace(self.quirks, forced_tool=False)
+            return True
         kinds = {kind for kind, pattern in REFUSED_ATTACHMENT.items() if pattern.search(refusal)}
         if kinds:
             self.quirks = replace(self.quirks, unreadable=self.quirks.unreadable | kinds)

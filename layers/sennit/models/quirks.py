@@ -1,8 +1,8 @@
 """How models differ, as data."""
 
 import re
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 OVERFLOW = re.compile(
     r"input is too long|prompt is too long|exceed context limit|too many total text bytes|maximum context length"
@@ -29,6 +29,13 @@ REFUSED_ATTACHMENT = {
 }
 """How providers say that a model reads no attachment of a kind."""
 
+REFUSED_FORCED_TOOL = re.compile(
+    r"tool_?choice.{0,80}\b(not (be )?(supported|compatible|allowed)|unsupported|incompatible)"
+    r"|(n't|not) (support|be enabled).{0,40}tool_?choice",
+    re.I,
+)
+"""How providers say that a model cannot be made to call one tool."""
+
 
 @dataclass(frozen=True)
 class Quirks:
@@ -40,14 +47,22 @@ class Quirks:
     """The name under which its server's own data is stored with a reply. It gets back only what has this name."""
     binds_reasoning: bool = False
     """It refuses a reasoning block once the system prompt, the tools or an earlier message has changed."""
-    cache_points: Literal["anywhere", "after_text", "none"] = "none"
+    cache_points: Literal["anywhere", "after_text", "own", "none"] = "none"
+    """Where it takes cache points. With `own` that is not known, so it gets only the user's."""
+    caching: bool = True
+    """Cache points are added to the user's own."""
     result_status: bool = False
     result_attachments: bool = False
     """It reads attachments inside a tool's result. Other models get them in the next user message."""
+    result_documents: bool = True
+    """Documents are among those attachments."""
     forced_tool: bool = False
     temperature: bool = True
     max_tokens: int | None = None
     """What to ask Bedrock for by default. Left unsaid, it may cut an answer at 4,096, whatever its docs say."""
+    max_documents: int | None = None
+    """The most in one request. Beyond it, the oldest are left out."""
+    max_images: int | None = None
     unreadable: frozenset[str] = frozenset()
     """Kinds (`image`), formats (`docx`) and sources (`s3Location`) of the attachments that it cannot take."""
 
@@ -57,7 +72,9 @@ _ONLY_ON_BEDROCK |= {"csv", "doc", "docx", "xls", "xlsx", "html", "txt", "md"}
 
 # Every row that matches `provider:id` applies, in order. What is unreadable adds up.
 _TABLE: list[tuple[str, dict[str, Any]]] = [
-    (r"application-inference-profile|provisioned-model", {"reasoning": "any"}),  # The id hides the model.
+    (r"^bedrock:", {"max_documents": 5}),
+    # The id hides the model.
+    (r"application-inference-profile|provisioned-model", {"reasoning": "any", "cache_points": "own"}),
     (
         r"claude",
         {"reasoning": "signed", "result_status": True, "forced_tool": True, "cache_points": "anywhere"},
@@ -65,8 +82,9 @@ _TABLE: list[tuple[str, dict[str, Any]]] = [
     (r"claude-(v2|instant|3-(haiku|sonnet|opus|5-sonnet))", {"cache_points": "none"}),
     (r"claude-[a-z]+-[4-9]\b", {"max_tokens": 16_000}),
     (r"claude-(opus-4-[7-9]\b|[a-z]+-[5-9]\b)", {"temperature": False, "binds_reasoning": True}),
-    (r"claude-([a-z]+-5-[5-9]\b|[a-z]+-[6-9]\b|fable-5-[1-9]\b)", {"forced_tool": False}),
+    (r"claude-([a-z]+-5-[5-9]\b|[a-z]+-[6-9]\b|(fable|mythos)-5-[1-9]\b)", {"forced_tool": False}),
     (r"amazon\.nova", {"result_status": True, "forced_tool": True, "cache_points": "after_text"}),
+    (r"amazon\.nova", {"result_documents": False}),
     (r"deepseek\.r1|meta\.llama|mistral\.|nova-(micro|lite|pro)-v1", {"reasoning": "none"}),
     (r"claude", {"unreadable": {"video", "audio"}}),
     (r"nova-micro|titan-text|gpt-3\.5|o[13]-mini", {"unreadable": {"image", "document", "video", "audio"}}),
@@ -91,3 +109,24 @@ def quirks_of(model_id: str, provider: str = "bedrock") -> Quirks:
     fields = {name: value for row in rows for name, value in row.items()}
     fields["unreadable"] = frozenset(word for row in rows for word in row.get("unreadable", ()))
     return Quirks(**fields)
+
+
+def changed(quirks: Quirks, changes: dict[str, Any]) -> Quirks:
+    """The quirks with a user's changes. Raises ValueError for an unknown name or a value of the wrong kind."""
+    kinds = get_type_hints(Quirks)
+    checked = {}
+    for name, value in changes.items():
+        if (kind := kinds.get(name)) is None:
+            raise ValueError(f"{name!r} is not a quirk; use like, {', '.join(kinds)}")
+        if get_origin(kind) is Literal:
+            fits, wanted = value in get_args(kind), f"one of {', '.join(get_args(kind))}"
+        elif get_origin(kind) is frozenset:
+            fits = isinstance(value, list | tuple | set | frozenset) and all(type(v) is str for v in value)
+            value, wanted = frozenset(value if fits else ()), "a list of words"
+        else:
+            fits = type(value) in (get_args(kind) or (kind,)) and not (type(value) is int and value < 1)
+            wanted = "true or false" if kind is bool else f"of the type {kind}, and above 0 if a number"
+        if not fits:
+            raise ValueError(f"the quirk {name} must be {wanted}, not {changes[name]!r}")
+        checked[name] = value
+    return replace(quirks, **checked)

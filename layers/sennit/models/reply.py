@@ -9,7 +9,7 @@ from typing import Any
 
 from sennit.errors import ContextOverflowError, ModelReplyError, ModelUnavailableError
 from sennit.messages import MAX_NESTING, Block, Message, nested_deeper_than
-from sennit.models.model import Chunk, Reasoning, Request, Stop, Text, ToolCall, Usage
+from sennit.models.model import Chunk, Intervention, Reasoning, Request, Stop, Text, ToolCall, Usage
 from sennit.models.tokens import tokens_in
 
 WHOLE = ("end_turn", "stop_sequence")
@@ -26,6 +26,8 @@ class Reply:
     usage: dict[str, int]
     refusals: dict[str, str]
     """Tool calls that must not run, by id, with what to tell the model."""
+    guardrail: Intervention | None = None
+    """What a guardrail found, with its `trace`."""
 
 
 class ReplyBuilder:
@@ -34,6 +36,7 @@ class ReplyBuilder:
     def __init__(self) -> None:
         self._blocks: dict[tuple[type, Hashable], list[Any]] = {}
         self._stop: str | None = None
+        self._guardrail: Intervention | None = None
         self._usage: Usage | None = None
 
     @property
@@ -68,7 +71,7 @@ class ReplyBuilder:
     def add(self, chunk: Chunk) -> None:
         """Takes the next chunk."""
         if isinstance(chunk, Stop):
-            self._stop = chunk.reason
+            self._stop, self._guardrail = chunk.reason, chunk.guardrail
         elif isinstance(chunk, Usage):
             self._usage = chunk
         else:
@@ -118,7 +121,9 @@ class ReplyBuilder:
                 content.append({"toolUse": {"toolUseId": call_id, "name": name, "input": arguments}})
         # Providers' stop reasons disagree with their own content, in both directions.
         stop = "tool_use" if ids else "end_turn" if stop == "tool_use" else stop
-        return Reply({"role": "assistant", "content": content}, stop, self.usage, refusals)
+        if stop in BLOCKED and self._guardrail and self._guardrail.answer_text:
+            content = [{"text": self._guardrail.answer_text}]
+        return Reply({"role": "assistant", "content": content}, stop, self.usage, refusals, self._guardrail)
 
 
 def _reasoning(chunks: list[Reasoning]) -> dict[str, Any]:

@@ -10,17 +10,18 @@ from typing import Any
 
 from sennit.messages import MEDIA, Block, Message, dumps, well_formed
 from sennit.models.attachments import check_prompt, readable
+from sennit.models.caching import place_cache_points
 from sennit.models.model import Request
 from sennit.models.quirks import Quirks
+from sennit.redaction import redact
 
-_CACHE_POINT = {"cachePoint": {"type": "default"}}
 _ILLEGAL = re.compile(r"[^a-zA-Z0-9_-]")
 _ILLEGAL_IN_DOCUMENT_NAME = re.compile(r"[^a-zA-Z0-9()\[\]-]+")
 
 
 def build_request(
     messages: list[Message],
-    system_prompt: str | None,
+    system_prompt: str | list[Block] | None,
     tools: list[dict[str, Any]],
     quirks: Quirks,
     forced_tool: str | None = None,
@@ -29,16 +30,38 @@ def build_request(
     if messages and messages[-1]["role"] == "user":
         check_prompt(messages[-1], quirks)
     mended = repair(messages, quirks, has_tools=bool(tools))
-    system: list[Block] = [{"text": system_prompt}] if system_prompt and system_prompt.strip() else []
-    if quirks.cache_points != "none":
-        if system:
-            system.append(_CACHE_POINT)
-        # The last user message writes the cache; the one before it is where the previous request wrote.
-        for message in mended[-3::2]:
-            last = message["content"][-1]  # Bedrock refuses a cache point straight after a document.
-            if "text" in last or (quirks.cache_points == "anywhere" and "document" not in last):
-                message["content"].append(_CACHE_POINT)
+    system = _system(system_prompt, quirks)
+    place_cache_points(system, mended, quirks)
     return Request(mended, system, tools, forced_tool if quirks.forced_tool else None)
+
+
+def check_system_prompt(given: object) -> None:
+    """Raises TypeError unless it is None, text, or a list of the blocks that a system prompt may hold."""
+    if given is None or isinstance(given, str):
+        return
+    for block in given if isinstance(given, list) else [None]:
+        match block:
+            case {"text": str()} | {"cachePoint": dict()} | {"guardContent": {"text": {"text": str()}}}:
+                pass
+            case _:
+                raise TypeError(
+                    'A system prompt is a string, or a list of blocks such as {"text": "..."} and '
+                    f'{{"cachePoint": {{"type": "default"}}}}, not {block or given!r:.200}.'
+                )
+
+
+def _system(given: str | list[Block] | None, quirks: Quirks) -> list[Block]:
+    check_system_prompt(given)
+    blocks: list[Block] = []
+    for block in [{"text": given}] if isinstance(given, str) else given or []:
+        if "text" in block:
+            blocks.append({"text": redact(block["text"])})
+        elif "guardContent" in block:
+            guarded = block["guardContent"]["text"]
+            blocks.append({"guardContent": {"text": {**guarded, "text": redact(guarded["text"])}}})
+        if "cachePoint" in block:
+            blocks.append({"cachePoint": block["cachePoint"]})
+    return _plain(blocks, quirks, set())
 
 
 def repair(messages: list[Message], quirks: Quirks, *, has_tools: bool) -> list[Message]:
@@ -54,13 +77,16 @@ def repair(messages: list[Message], quirks: Quirks, *, has_tools: bool) -> list[
         else:
             results, content = _user(blocks, quirks, calls, documents)
             if results:
+                if all("cachePoint" in block for block in content):
+                    results, content = results + content, []
                 mended.append({"role": "user", "content": results})
                 if not content:
                     continue
                 # Some models refuse anything beside a tool result.
                 mended.append({"role": "assistant", "content": [{"text": "(Tool results received.)"}]})
             if not any("text" in block for block in content):  # Bedrock refuses a document without text.
-                content.append({"text": "(See the attachment.)" if content else "(Go on.)"})
+                attached = any("cachePoint" not in block for block in content)
+                content.append({"text": "(See the attachment.)" if attached else "(Go on.)"})
         mended.append({"role": role, "content": content})
     return mended
 
@@ -82,11 +108,11 @@ def _assistant(
 ) -> list[Block]:
     content: list[Block] = []
     for block in blocks:
-        if block.get("text", "").strip():
-            content.append(
-                {"text": block["text"]}
-            )  # Its citations may point at what the request no longer holds.
-        elif _takes_reasoning(block, quirks):
+        if block.get("text", "").strip():  # Its citations may point at what the request no longer holds.
+            content.append({"text": block["text"]})
+        elif _takes_reasoning(block, quirks) or (
+            "cachePoint" in block and content and "reasoningContent" not in content[-1]
+        ):
             content.append(block)
         elif use := block.get("toolUse"):
             if not has_tools:
@@ -126,9 +152,12 @@ def _user(
     moved: list[Block] = []
     for _, sent_id in calls:
         result = found.get(sent_id) or {"status": "error", "content": [{"text": "No result was recorded."}]}
-        content = _plain(result["content"], quirks, documents)
-        if not quirks.result_attachments and (attached := [part for part in content if "text" not in part]):
-            content = [*(part for part in content if "text" in part), {"text": "(An attachment follows.)"}]
+        content = [part for part in _plain(result["content"], quirks, documents) if "cachePoint" not in part]
+        if attached := [part for part in content if not _fits_in_result(part, quirks)]:
+            content = [
+                *(part for part in content if part not in attached),
+                {"text": "(An attachment follows.)"},
+            ]
             moved += [{"text": f"(Attached to the result of {sent_id}:)"}, *attached]
         body: Block = {"toolUseId": sent_id, "content": content or [{"text": "(Empty.)"}]}
         if quirks.result_status:
@@ -137,6 +166,12 @@ def _user(
             body["content"] = [{"text": "Error:"}, *body["content"]]
         results.append({"toolResult": body})
     return results, moved + _plain(rest, quirks, documents)
+
+
+def _fits_in_result(part: Block, quirks: Quirks) -> bool:
+    return "text" in part or (
+        quirks.result_attachments and (quirks.result_documents or "document" not in part)
+    )
 
 
 def _plain(blocks: list[Block], quirks: Quirks, documents: set[str]) -> list[Block]:
@@ -149,7 +184,7 @@ def _plain(blocks: list[Block], quirks: Quirks, documents: set[str]) -> list[Blo
             content.append({"document": {**document, "name": _unique(name, documents)}})
         elif block.get("text", "").strip():
             content.append({"text": well_formed(block["text"])})
-        elif any(kind in block for kind in (*MEDIA, "guardContent")):
+        elif any(kind in block for kind in (*MEDIA, "guardContent", "cachePoint")):
             content.append(block)
     return content
 

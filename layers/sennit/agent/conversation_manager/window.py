@@ -24,12 +24,15 @@ class Window:
     reasoning_from: int = 0
     bound_to: str | None = None
     """A digest of the circumstances in which the reasoning from `reasoning_from` on was written."""
+    crowded_out: list[str] = field(default_factory=list)
+    """Attachments that made room for newer ones: `message.block`, or `message.block.part` in a tool's result."""
 
     def move(self, start: int) -> None:
         self.start = start
         self.cuts = {index: limit for index, limit in self.cuts.items() if int(index) >= start}
         self.blocked = [index for index in self.blocked if index >= start]
         self.unreadable = [index for index in self.unreadable if index >= start]
+        self.crowded_out = [place for place in self.crowded_out if int(place.partition(".")[0]) >= start]
 
     def bind(self, circumstances: str, count: int) -> None:
         """Reasoning goes back only to the model that wrote it, and only while what it is bound to is unchanged."""
@@ -39,6 +42,8 @@ class Window:
 
     def show(self, index: int, message: Message) -> Message:
         content = message["content"]
+        if any(place.startswith(f"{index}.") for place in self.crowded_out):
+            content = self._with_room(str(index), content)
         if index in self.unreadable:
             content = without_attachments(content)
         if index in self.blocked:
@@ -48,6 +53,16 @@ class Window:
         if index < self.reasoning_from:
             content = [block for block in content if "reasoningContent" not in block]
         return message if content is message["content"] else {**message, "content": content}
+
+    def _with_room(self, within: str, content: list[Block]) -> list[Block]:
+        blocks: list[Block] = []
+        for position, block in enumerate(content):
+            if (place := f"{within}.{position}") in self.crowded_out:
+                block = {"text": "[An attachment was left out, to make room for newer ones.]"}
+            elif result := block.get("toolResult"):
+                block = {"toolResult": {**result, "content": self._with_room(place, result["content"])}}
+            blocks.append(block)
+        return blocks
 
 
 def without_attachments(content: list[Block]) -> list[Block]:

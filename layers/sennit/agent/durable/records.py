@@ -36,6 +36,7 @@ class WindowMoved(NamedTuple):
     unreadable: tuple[int, ...] = ()
     reasoning_from: int = 0
     bound_to: str | None = None
+    crowded_out: tuple[str, ...] = ()
     path: str = ""
 
 

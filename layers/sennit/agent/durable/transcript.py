@@ -57,6 +57,7 @@ class Transcript:
             tuple(seen.unreadable),
             seen.reasoning_from,
             seen.bound_to,
+            tuple(seen.crowded_out),
             path,
         )
         if now := self.progress:
@@ -82,9 +83,16 @@ class Transcript:
 def window_of(track: Track) -> Window:
     """The window as a track last recorded it."""
     match track.latest.get((r.WindowMoved, None)):
-        case r.WindowMoved(start, summary, cuts, blocked, unreadable, reasoning_from, bound_to):
+        case r.WindowMoved(start, summary, cuts, blocked, unreadable, reasoning_from, bound_to, crowded_out):
             return Window(
-                start, summary, dict(cuts), list(blocked), list(unreadable), reasoning_from, bound_to
+                start,
+                summary,
+                dict(cuts),
+                list(blocked),
+                list(unreadable),
+                reasoning_from,
+                bound_to,
+                list(crowded_out),
             )
     return Window()
 

@@ -49,7 +49,7 @@ class AnthropicModel(HttpModel):
         if "context_management" in self.params:  # Without it, a compaction block is refused.
             self.quirks = replace(self.quirks, author=self._author)
         if not caching:
-            self.quirks = replace(self.quirks, cache_points="none")
+            self.quirks = replace(self.quirks, caching=False)
         if (self.params.get("thinking") or {}).get("type", "disabled") != "disabled":
             self.quirks = replace(self.quirks, forced_tool=False, temperature=False)
         if not self.quirks.temperature:
@@ -161,7 +161,7 @@ def _content(blocks: list[Block]) -> list[Json]:
     content: list[Json] = []
     for block in blocks:
         if "cachePoint" in block:
-            content[-1]["cache_control"] = {"type": "ephemeral"}
+            content[-1]["cache_control"] = {**block["cachePoint"], "type": "ephemeral"}
         else:
             content.append(_block(block))
     return content

@@ -27,6 +27,7 @@ from sennit.errors import (
 )
 from sennit.messages import dumps
 from sennit.models.model import Chunk, Model, Reasoning, Request, Stop, Text, ToolCall, Usage
+from sennit.models.providers.bedrock_guardrail import Guardrail
 from sennit.models.providers.bedrock_history import write_history_directly
 from sennit.models.quirks import OVERFLOW, quirks_of
 from sennit.models.registry import DEFAULT_BEDROCK_MODEL
@@ -56,11 +57,22 @@ class BedrockModel(Model):
         region_name: By default, the region that AWS is configured with, or else us-west-2.
         max_tokens: The most that one reply may hold.
         temperature: Left out for models that refuse it.
+        top_p: Left out for the same models.
+        stop_sequences: Texts at which a reply ends.
         streaming: Use ConverseStream. With False, Converse.
-        caching: Use prompt caching, if the model has it.
+        caching: Add cache points, if the model has prompt caching. Your own are sent either way.
         guardrail_id: A Bedrock guardrail to apply. It needs `guardrail_version` too.
+        guardrail_trace: `enabled`, `enabled_full` or `disabled`. Hooks get it as `stop_response.guardrail.trace`.
+        guardrail_stream_processing_mode: `sync`, or `async` to stream text before it is checked.
+        guardrail_redact_input: True replaces a blocked prompt in the history, and False sends it again with
+            later prompts. By default it stays in the history and is not sent again.
+        guardrail_redact_input_message: What replaces it.
+        guardrail_redact_output: Replace the answer to a blocked call.
+        guardrail_redact_output_message: What replaces it.
+        guardrail_latest_message: Check only the latest prompt, not the whole history.
         additional_request_fields: Fields that only this model knows, such as `thinking`.
         boto_session: Whose credentials to use. By default, those that boto3 finds.
+        boto_client_config: A `botocore.config.Config`. Its retries happen within each of the agent's attempts.
         endpoint_url: Another address for Bedrock, such as a VPC endpoint.
         timeout: The seconds of silence after which a call counts as stalled.
     """
@@ -74,27 +86,45 @@ class BedrockModel(Model):
         region_name: str | None = None,
         max_tokens: int | None = None,
         temperature: float | None = None,
+        top_p: float | None = None,
+        stop_sequences: list[str] | None = None,
         streaming: bool = True,
         caching: bool = True,
         guardrail_id: str | None = None,
         guardrail_version: str | None = None,
+        guardrail_trace: str | None = None,
+        guardrail_stream_processing_mode: str | None = None,
+        guardrail_redact_input: bool | None = None,
+        guardrail_redact_input_message: str | None = None,
+        guardrail_redact_output: bool = False,
+        guardrail_redact_output_message: str | None = None,
+        guardrail_latest_message: bool = False,
         additional_request_fields: dict[str, Any] | None = None,
         boto_session: Any = None,
+        boto_client_config: Any = None,
         endpoint_url: str | None = None,
         timeout: float | None = None,
     ) -> None:
-        if bool(guardrail_id) != bool(guardrail_version):
-            raise ValueError("guardrail_id and guardrail_version go together.")
+        if isinstance(stop_sequences, str):
+            raise TypeError(f"stop_sequences is a list, as in [{stop_sequences!r}].")
+        self._guardrail = Guardrail(
+            guardrail_id,
+            guardrail_version,
+            guardrail_trace,
+            guardrail_stream_processing_mode,
+            guardrail_redact_input,
+            guardrail_redact_input_message,
+            guardrail_redact_output,
+            guardrail_redact_output_message,
+            guardrail_latest_message,
+        )
         self.model_id = model_id
-        self.quirks = quirks_of(model_id)
-        if not caching:
-            self.quirks = replace(self.quirks, cache_points="none")
-        extra = additional_request_fields or {}
-        thinking = extra.get("thinking", {})
-        if thinking.get("type", "disabled") != "disabled":
+        self.quirks = replace(quirks_of(model_id), caching=caching)
+        self._extra = additional_request_fields or {}
+        if self._thinks:
             self.quirks = replace(self.quirks, forced_tool=False, temperature=False)
-        if max_tokens is None and self.quirks.max_tokens and "max_tokens" not in extra:
-            max_tokens = self.quirks.max_tokens + thinking.get("budget_tokens", 0)
+        self._inference = {"maxTokens": max_tokens, "stopSequences": stop_sequences or None}
+        self._sampling = {"temperature": temperature, "topP": top_p}
         self.requested_region = region_name
         """The region that the code named, if any. `region_name` is the one in use."""
         self.guardrail_id = guardrail_id
@@ -103,15 +133,19 @@ class BedrockModel(Model):
         self._timeout = timeout or (120 if streaming else 300)
         self._boto_session = boto_session
         self._endpoint_url = endpoint_url
+        self._client_config = boto_client_config
 
-        inference = {"maxTokens": max_tokens, "temperature": temperature if self.quirks.temperature else None}
-        self._fixed = {
-            "modelId": model_id,
-            "inferenceConfig": {name: value for name, value in inference.items() if value is not None},
-            "additionalModelRequestFields": additional_request_fields,
-            "guardrailConfig": guardrail_id
-            and {"guardrailIdentifier": guardrail_id, "guardrailVersion": str(guardrail_version)},
-        }
+    @property
+    def _thinks(self) -> bool:
+        return bool(self._extra.get("thinking", {}).get("type", "disabled") != "disabled")
+
+    def _inference_config(self) -> dict[str, Any]:
+        config: dict[str, Any] = {**self._inference, **(self._sampling if self.quirks.temperature else {})}
+        if config["maxTokens"] is None and self.quirks.max_tokens and "max_tokens" not in self._extra:
+            config["maxTokens"] = self.quirks.max_tokens + self._extra.get("thinking", {}).get(
+                "budget_tokens", 0
+            )
+        return {name: value for name, value in config.items() if value is not None}
 
     @cached_property
     def region_name(self) -> str:
@@ -130,6 +164,7 @@ class BedrockModel(Model):
             region_name=self.region_name,
             endpoint_url=self._endpoint_url,
             read_timeout=self._timeout,
+            config=self._client_config,
             attempts=1,  # Only the loop retries: it knows the deadline, and can do so mid-stream.
         )
         write_history_directly(client)
@@ -138,23 +173,29 @@ class BedrockModel(Model):
     def stream(self, request: Request) -> Iterator[Chunk]:
         """Makes one attempt at a model call, and yields the reply's chunks."""
         tool_config: dict[str, Any] = {"tools": [{"toolSpec": spec} for spec in request.tools]}
-        if request.forced_tool:
+        if request.forced_tool and not self._thinks:
             tool_config["toolChoice"] = {"tool": {"name": request.forced_tool}}
         given = {
-            "messages": request.messages,
+            "modelId": self.model_id,
+            "inferenceConfig": self._inference_config(),
+            "additionalModelRequestFields": self._extra,
+            "guardrailConfig": self._guardrail.config(streaming=self._streaming),
+            "messages": self._guardrail.marked(
+                request.messages, cache_needs_text=self.quirks.cache_points == "after_text"
+            ),
             "system": request.system,
             "toolConfig": request.tools and tool_config,
         }
-        arguments = {name: value for name, value in (self._fixed | given).items() if value}
+        arguments = {name: value for name, value in given.items() if value}
         try:
             if self._streaming:
                 events = self.client.converse_stream(**arguments)["stream"]
                 try:
-                    yield from _from_events(events)
+                    yield from _from_events(events, self._guardrail)
                 finally:
                     events.close()
             else:
-                yield from _from_response(self.client.converse(**arguments))
+                yield from _from_response(self.client.converse(**arguments), self._guardrail)
         except (BotoCoreError, ClientError, HTTPError, ParserError) as error:
             if isinstance(error, NoCredentialsError):  # A client looks for credentials only once.
                 aws.forget_clients()
@@ -186,7 +227,8 @@ class BedrockModel(Model):
         return ModelError(message)
 
 
-def _from_events(events: Any) -> Iterator[Chunk]:
+def _from_events(events: Any, guardrail: Guardrail) -> Iterator[Chunk]:
+    reason = ""
     on_server: set[int] = set()  # Tools that Bedrock runs itself.
     for event in events:
         if part := event.get("contentBlockDelta"):
@@ -199,9 +241,12 @@ def _from_events(events: Any) -> Iterator[Chunk]:
             elif use:
                 on_server.add(index)
         elif part := event.get("messageStop"):
-            yield Stop(part["stopReason"])
+            reason = part["stopReason"]
+            yield Stop(reason, guardrail.intervention(reason, None))
         elif part := event.get("metadata"):
             yield _usage(part.get("usage", {}))
+            if reason and (trace := part.get("trace", {}).get("guardrail")):
+                yield Stop(reason, guardrail.intervention(reason, trace))
 
 
 def _from_delta(delta: dict[str, Any], index: int) -> Iterator[Chunk]:
@@ -218,7 +263,7 @@ def _from_delta(delta: dict[str, Any], index: int) -> Iterator[Chunk]:
         )
 
 
-def _from_response(response: dict[str, Any]) -> Iterator[Chunk]:
+def _from_response(response: dict[str, Any], guardrail: Guardrail) -> Iterator[Chunk]:
     for index, block in enumerate(response.get("output", {}).get("message", {}).get("content", [])):
         if use := block.get("toolUse"):
             if use.get("type") != "server_tool_use":
@@ -229,8 +274,8 @@ def _from_response(response: dict[str, Any]) -> Iterator[Chunk]:
         else:
             yield from _from_delta(block, index)
     yield _usage(response.get("usage", {}))
-    if "stopReason" in response:
-        yield Stop(response["stopReason"])
+    if reason := response.get("stopReason"):
+        yield Stop(reason, guardrail.intervention(reason, response.get("trace", {}).get("guardrail")))
 
 
 def _usage(usage: dict[str, int]) -> Usage:

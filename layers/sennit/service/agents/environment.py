@@ -16,6 +16,7 @@ def stage_environment(*hooks: HookProvider, **of_the_run: Any) -> RunEnvironment
     settings.register_providers()
     return RunEnvironment(
         model=settings.model,
+        quirks=settings.quirks,
         hooks=HookRegistry([Approvals(settings.require_approval), *hooks]),
         limits=settings.limits.of_a_run(),
         silent=True,
@@ -35,5 +36,8 @@ def without_a_run(**fields: Any) -> RunEnvironment:
     """For code that only builds agents. A tool that needs approval cannot run there, not even by a direct call."""
     settings = deployment().settings
     return RunEnvironment(
-        model=settings.model, hooks=HookRegistry([Approvals(settings.require_approval)]), **fields
+        model=settings.model,
+        quirks=settings.quirks,
+        hooks=HookRegistry([Approvals(settings.require_approval)]),
+        **fields,
     )

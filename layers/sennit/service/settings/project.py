@@ -30,6 +30,7 @@ from sennit.service.settings.types import (
     ModelName,
     ModelOrChain,
     Name,
+    QuirksTable,
     Stage,
     Table,
     Variable,
@@ -80,6 +81,7 @@ class Settings(Table):
     model: ModelOrChain = "bedrock:global.anthropic.claude-sonnet-4-6"
     agents: Annotated[dict[AgentName, AgentTable], AfterValidator(check_no_circle)] = {}
     extra_models: list[ModelName] = Field(default=[], validate_default=True)
+    quirks: dict[ModelName, QuirksTable] = {}
     secrets: list[Variable] = Field(default=[], validate_default=True)
     require_approval: list[str] = []
     disposable: bool = False

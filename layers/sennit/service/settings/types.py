@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator
 
+from sennit.models.quirks import Quirks, changed
 from sennit.models.registry import split_model
 from sennit.service.settings.caller_ids import ESCAPED_NAME
 
@@ -76,6 +77,13 @@ def _models(value: Any) -> str | list[str]:
     return names
 
 
+def _quirks(table: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(table.get("like", ""), str):
+        raise ValueError("like must be a model's id, in quotes")
+    changed(Quirks(), {name: value for name, value in table.items() if name != "like"})
+    return table
+
+
 def _model(value: str) -> str:
     return ":".join(split_model(value))
 
@@ -96,4 +104,5 @@ Variable = Annotated[
 ]
 ModelName = Annotated[str, AfterValidator(_model)]
 ModelOrChain = Annotated[str | list[str], PlainValidator(_models)]
+QuirksTable = Annotated[dict[str, Any], AfterValidator(_quirks)]
 Count = Annotated[int, Field(gt=0)]
