@@ -79,3 +79,9 @@ def test_rights_follow_a_region_that_the_code_names():
     assert "arn:aws:bedrock:us-east-2::foundation-model/acme.m" in granted("bedrock:InvokeModel", "us-east-2")
     guardrails = granted("bedrock:ApplyGuardrail", "us-east-2", "abc123")
     assert "arn:aws:bedrock:us-east-2:111122223333:guardrail/abc123" in guardrails
+
+
+def test_each_model_of_a_fallback_chain_has_its_rights():
+    settings = Settings(model=["acme.a", "groq:x", "acme.b"], agents={"c": {"model": ["acme.c", "acme.a"]}})
+    granted = bedrock_statements(settings, [], partition="aws", region="eu-west-1", account="111122223333")
+    assert [each["Resource"][0].rpartition("/")[2] for each in granted] == ["acme.a", "acme.b", "acme.c"]

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from sennit.lazy import exports
 from sennit.models.model import Chunk, Model, Reasoning, Request, Stop, Text, ToolCall, Usage
-from sennit.models.registry import register_provider
 from sennit.models.quirks import Quirks
+from sennit.models.registry import register_provider
 
 if TYPE_CHECKING:
     from sennit.models.fallback import FallbackModel

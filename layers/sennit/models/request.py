@@ -53,7 +53,8 @@ def check_system_prompt(given: object) -> None:
 def _system(given: str | list[Block] | None, quirks: Quirks) -> list[Block]:
     check_system_prompt(given)
     blocks: list[Block] = []
-    for block in [{"text": given}] if isinstance(given, str) else given or []:
+    written: list[Block] = [{"text": given}] if isinstance(given, str) else given or []
+    for block in written:
         if "text" in block:
             blocks.append({"text": redact(block["text"])})
         elif "guardContent" in block:

@@ -4,10 +4,12 @@ import json
 import pytest
 
 from sennit import Agent
+from sennit.agent.conversation_manager import NullConversationManager
 from sennit.errors import ModelError
 from sennit.models import BedrockModel
 from sennit.session import FileSessionManager
-from sennit_cli.standins.bedrock import Reply, tool_use
+from sennit.tools import ToolResult
+from sennit_cli.standins.bedrock import Failure, Reply, tool_use
 from sennit_cli.standins.validation import ValidationException, check_request
 
 PNG = b"\x89PNG\r\n\x1a\n"
@@ -32,13 +34,16 @@ def sent(request):
 
 def fetching(make, **options):
     def fetch(first: int, count: int = 1):
-        return [make(number) for number in range(first, first + count)]
+        return ToolResult(*map(make, range(first, first + count)))
 
     return Agent(tools=[fetch], **options)
 
 
 def fetches(*calls):
-    return [*(Reply([tool_use("fetch", first=first, count=count)]) for first, count in calls), "Done."]
+    return [
+        *(Reply([tool_use("fetch", {"first": first, "count": count})]) for first, count in calls),
+        "Done.",
+    ]
 
 
 @pytest.mark.parametrize("model", ["bedrock", "amazon.nova-pro-v1:0", "us.anthropic.claude-opus-4-7"])
@@ -83,7 +88,9 @@ def test_what_made_room_stays_out_in_a_later_process(bedrock, tmp_path):
 
 def test_the_oldest_make_room_in_a_body_that_is_too_large(bedrock):
     history = [{"role": "user", "content": [pdf(number, 9_000_000)]} for number in range(2)]
-    Agent(messages=history)([{"text": "Read."}, pdf(2, 9_000_000)])
+    Agent(messages=history, conversation_manager=NullConversationManager())(
+        [{"text": "Read."}, pdf(2, 9_000_000)]
+    )
     assert sent(bedrock.requests[-1]) == [1, 2]
 
 
@@ -100,9 +107,20 @@ def test_other_providers_limits_of_size(providers, status, message):
     assert [base64.b64encode(b"%%PDF%03d" % number).decode() in body for number in range(2)] == [False, True]
 
 
+def test_the_oldest_make_room_when_they_fill_the_context(bedrock):
+    too_long = Failure(400, "ValidationException", "prompt is too long: 210000 tokens > 200000 maximum")
+    bedrock.script += fetches((0, 1), (1, 1), (2, 1))
+    bedrock.script.insert(3, too_long)
+    fetching(lambda number: pdf(number, 100_000))("Read.")
+    assert sent(bedrock.requests[-1]) == [1, 2]
+
+
 def test_one_image_that_is_too_large_costs_no_older_one(bedrock):
     bedrock.script += fetches((0, 1), (1, 1))
-    fetching(lambda number: png(number, number * 4_000_000))("Look.")
+    bedrock.script.insert(
+        2, Failure(400, "ValidationException", "image dimensions exceed max allowed size: 8000 pixels")
+    )
+    fetching(png)("Look.")
     assert sent(bedrock.requests[-1]) == [0]
 
 

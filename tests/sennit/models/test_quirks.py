@@ -71,13 +71,13 @@ def test_a_mistaken_quirk_is_named(tmp_path, line):
 )
 def test_a_model_that_refuses_a_forced_tool_is_asked_without(bedrock, monkeypatch, refusal):
     monkeypatch.setattr(Model, "retry_seconds", 0.001)
-    answer = Reply([tool_use("City", town="Oslo")])
+    answer = Reply([tool_use("City", {"town": "Oslo"})])
     bedrock.script += ["Oslo.", Failure(400, "ValidationException", refusal), answer]
     assert Agent("anthropic.claude-next").structured_output(City, "Where?").town == "Oslo"
     assert ["toolChoice" in request["toolConfig"] for request in bedrock.requests] == [False, True, False]
 
 
 def test_mythos_is_not_sent_a_forced_tool(bedrock):
-    bedrock.script += ["Oslo.", Reply([tool_use("City", town="Oslo")])]
+    bedrock.script += ["Oslo.", Reply([tool_use("City", {"town": "Oslo"})])]
     Agent("global.anthropic.claude-mythos-5-1").structured_output(City, "Where?")
     assert len(bedrock.requests) == 2

@@ -10,6 +10,7 @@ from sennit.errors import ContextOverflowError, ModelError
 from sennit.messages import MEDIA, Message
 from sennit.models.attachments import readable
 from sennit.models.model import Model
+from sennit.models.tokens import tokens_in
 
 _KIND = r"(?:image|document|video|audio|pdf|file|attachment|media)"
 _TOO_MANY = re.compile(
@@ -30,9 +31,10 @@ _HEAVY = 15_000_000  # Bedrock words a body that is too large as it does too man
 
 class _Attachment(NamedTuple):
     place: str
-    index: int
+    message: int
     kind: str
     size: int
+    tokens: int
 
 
 class Crowding:
@@ -51,18 +53,18 @@ class Crowding:
 
     def fit(self, model: Model) -> None:
         """Keeps to the limits that are known of the model."""
+        newest = [block for _, block in _places(0, self._messages.get(self._newest, {"content": []}))]
         for kind, limit in (("document", model.quirks.max_documents), ("image", model.quirks.max_images)):
-            if limit is not None:
+            if limit is not None and any(kind in block for block in newest):  # Else it has taken them all.
                 sent = [each for each in self._sent(model) if each.kind == kind]
-                if any(each.index == self._newest for each in sent):  # Else the model has taken them all.
-                    self._drop(sent, len(sent) - limit)
+                self._drop(sent, len(sent) - limit)
 
     def make_room(self, model: Model, error: ModelError) -> bool:
         """Answers a refusal. Returns whether it was about such a limit, and the request is now smaller."""
         if self._gave_up:
             return False
         said, sent = str(error).replace(model.model_id, ""), self._sent(model)
-        excess = 0
+        excess, too_large = 0, _TOO_LARGE.search(said) and "token" not in said.lower()
         if many := _TOO_MANY.search(said):
             kinds = [kind for kind in MEDIA if kind in many[0].lower()]
             sent = [each for each in sent if not kinds or each.kind in kinds]
@@ -70,10 +72,8 @@ class Crowding:
                 excess = len(sent) - limit
                 learnt: dict[str, Any] = {f"max_{k}s": limit for k in kinds if k in ("image", "document")}
                 model.quirks = replace(model.quirks, **learnt)
-        else:
-            heavy = isinstance(error, ContextOverflowError) and sum(each.size for each in sent) > _HEAVY
-            if "token" in said.lower() or not (heavy or _TOO_LARGE.search(said)):
-                return False
+        elif not (too_large or (isinstance(error, ContextOverflowError) and self._fill_the_request(sent))):
+            return False
         if len(sent) > 1 and self._drop(sent, excess or max(len(sent) // 4, 1)):
             return True
         self._window.crowded_out, self._gave_up = (
@@ -82,9 +82,17 @@ class Crowding:
         )  # The older ones were not the cause.
         return False
 
+    def _fill_the_request(self, sent: list[_Attachment]) -> bool:
+        """Whether they are why it is too long. Shrinking would cut this run's newest along with its oldest."""
+        if sum(each.size for each in sent) > _HEAVY:
+            return True
+        fetched = [each.tokens for each in sent if each.message > self._prompt]
+        shown = (self._window.show(i, m) for i, m in self._messages.items() if i >= self._window.start)
+        return 2 * sum(fetched) > sum(tokens_in(message["content"]) for message in shown)
+
     def _drop(self, sent: list[_Attachment], count: int) -> bool:
-        may_go = [each for each in sent if not each.index == self._prompt == self._newest]
-        may_go.sort(key=lambda each: (each.index == self._newest, each.index == self._prompt))
+        may_go = [each for each in sent if not each.message == self._prompt == self._newest]
+        may_go.sort(key=lambda each: (each.message == self._newest, each.message == self._prompt))
         places = [each.place for each in may_go[: max(count, 0)]]
         self._window.crowded_out += places
         return bool(places)
@@ -92,7 +100,9 @@ class Crowding:
     def _sent(self, model: Model) -> list[_Attachment]:
         window = self._window
         return [
-            _Attachment(place, index, kind, len(block[kind].get("source", {}).get("bytes", b"")))
+            _Attachment(
+                place, index, kind, len(block[kind].get("source", {}).get("bytes", b"")), tokens_in([block])
+            )
             for index, message in self._messages.items()
             if index >= window.start and index not in window.unreadable and index not in window.blocked
             for place, block in _places(index, message)
