@@ -126,13 +126,15 @@ class Model(ABC):
         """
         model = copy.copy(self)
         if like:
-            by_id = vars(quirks_of(self.model_id, self.provider))
+            by_id = vars(self._quirks_of(self.model_id))
             by_options = {name: value for name, value in vars(self.quirks).items() if value != by_id[name]}
-            model.quirks = replace(
-                quirks_of(like.removeprefix(f"{self.provider}:"), self.provider), **by_options
-            )
+            model.quirks = replace(self._quirks_of(like), **by_options)
         model.quirks = changed(model.quirks, quirks)
         return model
+
+    def _quirks_of(self, model_id: str) -> Quirks:
+        """Those of a model with this id, at this provider."""
+        return quirks_of(model_id, self.provider)
 
     @property
     def chain(self) -> list["Model"]:

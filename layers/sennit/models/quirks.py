@@ -114,6 +114,7 @@ def quirks_of(model_id: str, provider: str = "bedrock") -> Quirks:
 def changed(quirks: Quirks, changes: dict[str, Any]) -> Quirks:
     """The quirks with a user's changes. Raises ValueError for an unknown name or a value of the wrong kind."""
     kinds = get_type_hints(Quirks)
+    del kinds["author"]  # The provider's own business.
     checked = {}
     for name, value in changes.items():
         if (kind := kinds.get(name)) is None:

@@ -81,3 +81,14 @@ def test_mythos_is_not_sent_a_forced_tool(bedrock):
     bedrock.script += ["Oslo.", Reply([tool_use("City", {"town": "Oslo"})])]
     Agent("global.anthropic.claude-mythos-5-1").structured_output(City, "Where?")
     assert len(bedrock.requests) == 2
+
+
+@pytest.mark.parametrize("name", ["openrouter:@preset/mine", "anthropic:mine"])
+def test_the_model_behind_another_providers_alias_can_be_named(providers, monkeypatch, name):
+    monkeypatch.setenv("OPENROUTER_BASE_URL", f"{providers.url}/v1")
+    model = Agent(name).model
+    model.params["temperature"] = 0
+    for each in (model, model.with_quirks(like="claude-opus-4-7")):
+        Agent(each)("Hi.")
+    seen = [("cache_control" in str(body), "temperature" in body) for body in providers.requests]
+    assert seen == [(False, True), (True, False)]

@@ -52,8 +52,6 @@ class AnthropicModel(HttpModel):
             self.quirks = replace(self.quirks, caching=False)
         if (self.params.get("thinking") or {}).get("type", "disabled") != "disabled":
             self.quirks = replace(self.quirks, forced_tool=False, temperature=False)
-        if not self.quirks.temperature:
-            self.params.pop("temperature", None)
 
     def _headers(self, key: str) -> dict[str, str]:
         return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})

@@ -113,6 +113,8 @@ class HttpModel(Model):
     def _with_params(self, body: Json, tools: list[Json]) -> Json:
         """The body with the user's `params`. Tools among those, such as a server's own, join the agent's."""
         body = body | self.params | {"stream": True}
+        if not self.quirks.temperature:
+            body.pop("temperature", None)
         tools = [*tools, *(body.pop("tools", None) or ())]
         return body | {"tools": tools} if tools else body
 

@@ -10,7 +10,7 @@ from sennit.models.providers.chat_reply import ChatReply
 from sennit.models.providers.chat_request import Dialect, chat_messages, function_of, provider_data_of
 from sennit.models.providers.http import HttpModel, Json
 from sennit.models.providers.openai_responses import OpenAIResponsesModel
-from sennit.models.quirks import quirks_of
+from sennit.models.quirks import Quirks, quirks_of
 from sennit.models.registry import BUILT_IN, configured_url
 
 _NEEDS = {
@@ -57,6 +57,9 @@ class OpenAIModel(HttpModel):
             )
         self._dialect = Dialect()
         self._responses: OpenAIResponsesModel | None = None
+        self.quirks = self._quirks_of(model_id)
+
+    def _quirks_of(self, model_id: str) -> Quirks:
         quirks = quirks_of(model_id, "groq" if self._is_at("groq") else "openai")
         if self._is_at("openrouter"):
             if "claude" in model_id:
@@ -64,7 +67,7 @@ class OpenAIModel(HttpModel):
         elif not _is_openai(self.base_url) and not model_id.startswith(("gpt-", "openai/")):
             # Few of the servers that copy this API have its file parts.
             quirks = replace(quirks, unreadable=quirks.unreadable | {"document"})
-        self.quirks = replace(quirks, author=self._author)
+        return replace(quirks, author=self._author)
 
     def _is_at(self, provider: str) -> bool:
         return self.provider == provider or self.base_url == BUILT_IN[provider].base_url

@@ -14,7 +14,7 @@ from sennit.models.providers.chat_request import (
     short_id,
 )
 from sennit.models.providers.http import HttpModel, Json, Refusal
-from sennit.models.quirks import quirks_of
+from sennit.models.quirks import Quirks, quirks_of
 
 _ENCRYPTED = "reasoning.encrypted_content"
 _STOPS = {"max_output_tokens": "max_tokens", "content_filter": "content_filtered"}
@@ -46,8 +46,11 @@ class OpenAIResponsesModel(HttpModel):
         if effort := fields.pop("reasoning_effort", None):
             fields["reasoning"] = {"effort": effort, **fields.get("reasoning", {})}
         super().__init__(model_id, client_args, fields, provider)
-        self.quirks = replace(quirks_of(model_id, "openai"), author=self._author)
+        self.quirks = self._quirks_of(model_id)
         self._encrypts = True
+
+    def _quirks_of(self, model_id: str) -> Quirks:
+        return replace(quirks_of(model_id, "openai"), author=self._author)
 
     def _body(self, request: Request) -> Json:
         items = [item for message in request.messages for item in _items(message, self._encrypts)]
