@@ -3,12 +3,11 @@ import json
 
 import pytest
 
-from sennit import Agent
+from sennit import Agent, ToolResult
 from sennit.agent.conversation_manager import NullConversationManager
 from sennit.errors import ModelError
 from sennit.models import BedrockModel
 from sennit.session import FileSessionManager
-from sennit.tools import ToolResult
 from sennit_cli.standins.bedrock import Failure, Reply, tool_use
 from sennit_cli.standins.validation import ValidationException, check_request
 
