@@ -10,6 +10,7 @@ from sennit_cli.standins.bedrock import Failure, Reply, tool_use
 
 THROTTLED, REFUSED = Failure(429, "ThrottlingException"), Failure(400, "ValidationException")
 ASKS_THE_CLERK = Reply([tool_use("clerk", {"input": "Do it."})])
+CHAIN = ["us.anthropic.claude-sonnet-4-6", "us.amazon.nova-pro-v1:0"]
 # botocore would wait for up to 15 s between its own attempts.
 NO_BACKOFF = "import botocore.retries.standard as s; s.ExponentialBackoff.delay_amount = lambda *_: 0\n"
 
@@ -25,7 +26,10 @@ def served(serve, folder):
     hasty = "from sennit.models import Model; Model.retry_seconds = 0.01\n"
     agents.write_text(NO_BACKOFF + hasty + (Path(__file__).with_name("unlucky_agents.py")).read_text())
     env = {"SENNIT_WAIT_SECONDS": "0.5", "READS_A_KEY": str(folder / "reads-a-key")}
-    with serve(env, agents=agents, require_approval=["refund"], limits={"seconds_per_run": 20}) as api:
+    tables = {"chained": {"model": CHAIN}}
+    with serve(
+        env, agents=agents, tables=tables, require_approval=["refund"], limits={"seconds_per_run": 20}
+    ) as api:
         yield api
 
 
@@ -116,6 +120,21 @@ def test_an_outage_that_outlasts_the_runs_time_fails_it(api):
 
     assert (run["status"], run["error"]["type"]) == ("failed", "ModelThrottledError")
     assert causes(run).count("wake") >= 4
+
+
+def test_a_chain_that_is_all_down_is_sat_out_and_each_model_is_logged_by_its_name(api):
+    api.stack.bedrock.script += [*[THROTTLED] * 7, "Hello."]
+
+    run = api.settled(api.run("Hello?", agent="chained"))
+
+    assert (run["output"]["text"], causes(run)) == ("Hello.", ["start", "wake"])
+    assert [request["modelId"] for request in api.stack.bedrock.requests] == CHAIN * 4
+
+    def named():
+        return [line["model"] for line in api.logged() if line.get("run_id") == run["id"] and "model" in line]
+
+    api.until(lambda: len(named()) == 8)
+    assert sorted(named()) == sorted(CHAIN * 4)
 
 
 def test_an_unreadable_reply_is_no_outage(api):
