@@ -139,7 +139,10 @@ class MultiAgentBase(AgentBase[MultiAgentResult]):
     ) -> MultiAgentResult:
         finished = {i: self._node_result(each, ledger) for i, each in enumerate(executions) if each.outcome}
         answers = [finished[i] for i in self._answering(executions)] if stop_reason == "end_turn" else []
-        return MultiAgentResult(stop_reason, list(finished.values()), answers, Metrics(ledger.under(path), 0))
+        spent = Metrics(ledger.under(path), 0)
+        return MultiAgentResult(
+            stop_reason, list(finished.values()), answers, spent, total_nodes=len(self.nodes)
+        )
 
     def _node_result(self, execution: NodeRun, ledger: Ledger) -> NodeResult:
         node, outcome = self.nodes[execution.node], execution.outcome

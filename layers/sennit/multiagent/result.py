@@ -36,6 +36,11 @@ class NodeResult:
         """What its `stop_reason` amounts to."""
         return _status_of(self.result.stop_reason)
 
+    @property
+    def execution_time(self) -> int:
+        """In milliseconds."""
+        return round(1000 * self.result.metrics.total_duration)
+
     def __str__(self) -> str:
         return str(self.result)
 
@@ -52,6 +57,8 @@ class MultiAgentResult:
     metrics: Metrics = field(repr=False)
     interrupts: list[Interrupt] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    total_nodes: int = 0
+    """How many nodes the graph or swarm has."""
 
     @property
     def status(self) -> Status:
@@ -72,6 +79,27 @@ class MultiAgentResult:
     def accumulated_usage(self) -> dict[str, int]:
         """The tokens of all nodes."""
         return self.metrics.accumulated_usage
+
+    @property
+    def execution_count(self) -> int:
+        """How often an agent has worked as a node, those of nested graphs and swarms included."""
+        results = (node.result for node in self.execution_order)
+        return sum(each.execution_count if isinstance(each, MultiAgentResult) else 1 for each in results)
+
+    @property
+    def execution_time(self) -> int:
+        """In milliseconds."""
+        return round(1000 * self.metrics.total_duration)
+
+    @property
+    def completed_nodes(self) -> int:
+        """How many nodes gave an answer the last time that they ran."""
+        return sum(node.status is Status.COMPLETED for node in self.results.values())
+
+    @property
+    def failed_nodes(self) -> int:
+        """How many nodes were stopped before their answer."""
+        return len(self.results) - self.completed_nodes
 
     def structured_json(self) -> Any:
         """The structured output of the node that answered, as JSON values, or None."""

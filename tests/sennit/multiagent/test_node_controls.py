@@ -9,7 +9,7 @@ from sennit.hooks import (
     BeforeMultiAgentInvocationEvent,
     BeforeNodeCallEvent,
 )
-from sennit.multiagent import GraphBuilder, Status, Swarm
+from sennit.multiagent import GraphBuilder, MultiAgentBase, Status, Swarm
 from sennit.session import FileSessionManager
 from sennit.testing import ScriptedModel, call
 
@@ -89,6 +89,22 @@ def test_a_revisited_node_may_start_afresh(resets, counts):
     builder = chain(writer, saying("Again.", "Good.")).set_entry_point("a").reset_on_revisit(resets)
     builder.add_edge("b", "a", lambda state: "Again" in str(state.results["b"])).build()("Go.")
     assert (seen, "Draft." in str(writer.model.requests[-1].messages)) == (counts, not resets)
+
+
+def test_cancel_stops_a_graph_and_its_result_counts_the_nodes():
+    stopping = saying(call("stop"), tools=[tool(name="stop")(lambda: graph.cancel())])
+    graph = chain(chain(saying("A."), saying("B.")).build(), stopping).build()
+    result = graph("Go.")
+    assert (result.stop_reason, result.execution_count) == ("cancelled", 3)
+    assert (result.total_nodes, result.completed_nodes, result.failed_nodes) == (2, 1, 1)
+    assert result.execution_time == round(1000 * result.metrics.total_duration)
+
+
+def test_a_node_class_in_strands_style_says_what_to_use():
+    with pytest.raises(TypeError, match="a tool of an agent"):
+
+        class Checker(MultiAgentBase):
+            async def invoke_async(self, task): ...
 
 
 def test_a_swarm_stops_two_agents_that_hand_back_and_forth():
