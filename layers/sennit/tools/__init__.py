@@ -4,6 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 from sennit.lazy import exports
 
+# Strands has the decorator here too. `from sennit.tools.tool import ...` still finds the module of that name.
+from sennit.tools.decorator import tool as tool
+
 if TYPE_CHECKING:
     from sennit.tools.arithmetic import calculator
     from sennit.tools.clock import current_time

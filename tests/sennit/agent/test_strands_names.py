@@ -74,6 +74,13 @@ def test_event_loop_metrics_add_up_over_calls():
     assert result.metrics.tool_metrics["halve"][1:4] == (1, 0, 1)
 
 
+def test_trace_attributes_are_the_agents_own_copy():
+    given = {"user.id": "ada"}
+    agent = Agent(ScriptedModel([]), trace_attributes=given)
+    given.clear()
+    assert agent.trace_attributes == {"user.id": "ada"}
+
+
 def test_a_hook_without_a_type_says_what_it_lacks():
     with pytest.raises(TypeError, match="type hint"):
         Agent(ScriptedModel([])).add_hook(lambda event: None)
@@ -270,6 +277,7 @@ def test_the_printing_handler_can_be_combined(capsys):
     ("path", "home"),
     [
         ("agent.Agent", "sennit"),
+        ("tools.tool", "sennit"),
         ("agent.AgentResult", "sennit"),
         ("agent.agent_result.AgentResult", "sennit"),
         ("types.tools.ToolContext", "sennit"),

@@ -32,7 +32,9 @@ def checkout(file: str, tool_context):
 
 
 def shop():
-    return Agent(tools=[charge, checkout], trace_attributes={"user.id": "ada"})
+    agent = Agent(tools=[charge, checkout])
+    agent.trace_attributes = {"user.id": "ada"}  # Not a keyword, since 0.1 loads this file too.
+    return agent
 
 
 def clerk(name="clerk"):

@@ -205,3 +205,9 @@ def test_overlapping_callers_share_no_headers_or_session(url, block):
 def test_the_programs_own_block_covers_its_threads(use):
     with stdio() as client, ThreadPoolExecutor() as pool:
         assert use(client, "pid") == pool.submit(use, client, "pid").result()
+
+
+def test_a_direct_call_connects_by_itself():
+    result = Agent(tools=[stdio()]).tool.pid()
+    assert result["status"] == "success"
+    assert result["content"][0]["text"].isdigit()
