@@ -17,6 +17,7 @@ from sennit.session.table import Key, Table
 
 MAX_INLINE_BYTES = 64_000
 """A larger body costs several times less to write to S3. A smaller one is not worth a further call to read it."""
+_MAX_ITEM_BYTES = 350_000
 HEAD = "head"
 _PART_CHARACTERS = 90_000  # At most four bytes each, in an item of 400 KB.
 
@@ -62,10 +63,13 @@ class Bodies:
         """Of an entry of the owner's log."""
         return self.key(f"message#{index:010}")
 
-    def put(self, text: str) -> str:
-        """What the item should hold. A name follows from the content, so no writer can change another's body."""
+    def put(self, text: str, *, read_often: bool = False) -> str:
+        """What the item should hold. A name follows from the content, so no writer can change another's body.
+
+        A body that is `read_often` stays in its item while it fits, which saves each reader a call.
+        """
         data = text.encode()
-        if len(data) <= MAX_INLINE_BYTES:
+        if len(data) <= (_MAX_ITEM_BYTES if read_often else MAX_INLINE_BYTES):
             return text
         name = hashlib.sha256(data).hexdigest()
         if self._bucket:

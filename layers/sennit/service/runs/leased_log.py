@@ -133,6 +133,7 @@ class LeasedLog(Log):
 
     def _put(self, unwritten: _Unwritten, end: log.End) -> tuple[Write, log.End]:
         session = self._lease.session
-        unwritten.held = unwritten.held or session.bodies.put(unwritten.entry)
+        read_often = unwritten.kind is Entry.CHECKPOINT
+        unwritten.held = unwritten.held or session.bodies.put(unwritten.entry, read_often=read_often)
         after = log.End(end.entries + 1, count_after(unwritten.entry, end.messages))
         return log.put(session, end.entries, unwritten.held, after.messages, self._lease.name), after
