@@ -95,7 +95,7 @@ def test_a_run_that_a_limit_stops_keeps_its_text_and_names_the_setting(page, mod
     ask(page, "Go", "hasty")
     ends(page, "failed")
     expect(page.locator(".answer")).to_have_text(["Let me look."])
-    expect(page.locator(".outcome .problem")).to_contain_text("`limits.turns` in sennit.toml")
+    expect(page.locator(".outcome .problem")).to_contain_text("`turns` in the agent's own limits")
     expect(page.locator(".outcome")).not_to_contain_text("limit_turns")
 
 
