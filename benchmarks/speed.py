@@ -67,7 +67,7 @@ def main() -> int:
         (few, few_in_a_row), (many, many_in_a_row) = (counts.aws_calls(stack, stored) for stored in (4, 400))
         medians = race(stack, folders)
         own = [
-            ("AWS calls that a one-tool turn waits for, at 4 stored messages", few, "{}", 8),
+            ("AWS calls that a one-tool run waits for, at 4 stored messages", few, "{}", 8),
             ("The same at 400", many, "{}", 8),
             ("Of those, in a row before the model is asked", max(few_in_a_row, many_in_a_row), "{}", 3),
             (
@@ -80,7 +80,7 @@ def main() -> int:
             ("8 tools of 200 ms, over one", waits.side_by_side(stack, ROUNDS), "{:.2f}", 1.2),
             (f"The layer, zipped, with bytecode for Python {target.python}", megabytes, "{:.1f} MB", 35),
             (
-                "Input outside an unchanged, cache-marked prefix, in 50 turns",
+                "Input outside an unchanged, cache-marked prefix, in 50 runs",
                 1 - counts.cached_share(),
                 "{:.1%}",
                 0.15,
