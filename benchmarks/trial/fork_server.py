@@ -32,6 +32,7 @@ def warm_up() -> None:
         import_module(function.handler.rpartition(".")[0])
     for service in ("dynamodb", "s3", "sqs", "events"):
         deployment().client(service).meta.events.register("before-send", name_sender)
+    deployment().client("sns", os.environ["AWS_REGION"]).meta.events.register("before-send", name_sender)
     import_module("sennit.multiagent")
     from sennit.models.bedrock import BedrockModel
 

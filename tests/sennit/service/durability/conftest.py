@@ -1,79 +1,19 @@
 """One local stack whose functions are forks of a warm process, and a caller with a session of its own."""
 
 import json
-import os
 import re
-import signal
-import socket
-import sys
-import tempfile
-import threading
 import uuid
-from contextlib import suppress
 from pathlib import Path
-from unittest.mock import patch
 
 import pytest
 
+from benchmarks.trial.forks import forked_functions
 from sennit.service.store.keys import run_id_for
-from sennit_cli.local.process import Process
 from sennit_cli.standins.bedrock import Failure, Reply, tool_use
 from sennit_cli.standins.validation import check_request
 
 HERE = Path(__file__).parent
 LEASE_SECONDS = 3
-
-
-class Forks:
-    """Stands in for `Process` in the local stack."""
-
-    def __init__(self, path):
-        self.path, self.server, self.functions, self.lock = path, None, {}, threading.Lock()
-
-    def __call__(self, command, *, folder, environment, on_line, on_exit):
-        with self.lock:
-            self.server = self.server or self._start(folder, environment)
-        fork = Fork(self.path, environment, on_line, on_exit)
-        self.functions[fork.pid] = environment["_HANDLER"].split(".")[1]
-        return fork
-
-    def _start(self, folder, environment):
-        settled = threading.Event()
-        server = Process(
-            [sys.executable, "-P", str(HERE / "fork_server.py"), self.path],
-            folder=folder,
-            environment=environment,
-            on_line=lambda line: line == "ready" and settled.set(),
-            on_exit=lambda status: settled.set(),
-        )
-        settled.wait()
-        assert Path(self.path).exists(), "".join(server.last_lines)
-        return server
-
-
-class Fork:
-    last_lines = ()
-
-    def __init__(self, path, environment, on_line, on_exit):
-        with socket.socket(socket.AF_UNIX) as connection:
-            connection.connect(path)
-            connection.sendall(json.dumps(environment).encode() + b"\n")
-            output = connection.makefile()
-        self.pid = int(output.readline())
-
-        def read():
-            with output:
-                for line in output:
-                    on_line(line.removesuffix("\n"))
-            on_exit(-signal.SIGKILL)
-
-        reader = threading.Thread(target=read, daemon=True)
-        reader.start()
-        self.join = reader.join
-
-    def kill(self):
-        with suppress(ProcessLookupError):
-            os.kill(self.pid, signal.SIGKILL)
 
 
 class Model:
@@ -193,26 +133,11 @@ class Customer:
 def served(serve):
     env = {"SENNIT_AGENTS": str(HERE / "durable_agents.py"), "SENNIT_WAIT_SECONDS": "1"}
     report = {"name": "report", "prompt": "Hi.", "rate": "1 day", "notify": "ops@example.com"}
-    with tempfile.TemporaryDirectory() as folder:
-        forks = Forks(f"{folder}/forks")
-        try:
-            with (
-                patch("sennit_cli.local.instance.Process", forks),
-                serve(
-                    env,
-                    lease_seconds=LEASE_SECONDS,
-                    function_seconds=600,
-                    require_approval=["charge"],
-                    schedules=[report],
-                ) as api,
-            ):
-                api.functions, api.model = forks.functions, Model()
-                api.stack.bedrock.script.extend([api.model] * 100_000)
-                yield api
-        finally:
-            if forks.server:
-                forks.server.kill()
-                forks.server.join()
+    settings = {"function_seconds": 600, "require_approval": ["charge"], "schedules": [report]}
+    with forked_functions() as functions, serve(env, lease_seconds=LEASE_SECONDS, **settings) as api:
+        api.functions, api.model = functions, Model()
+        api.stack.bedrock.script.extend([api.model] * 100_000)
+        yield api
 
 
 @pytest.fixture
