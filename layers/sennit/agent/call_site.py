@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
+from sennit.agent.durable.replay import Track
 from sennit.agent.environment import current_environment
 from sennit.agent.invocation import Invocation
 from sennit.errors import SennitError
@@ -34,6 +35,8 @@ class CallSite:
     is_node: bool = False
     is_working: bool = False
     """Whether the tool itself is running, and not a hook before or after it."""
+    thread: threading.Thread | None = None
+    """The tool's own. What it calls from there comes in the same order each time."""
     report: Callable[[Any], None] = lambda data: None
     """Sends a tool's progress to the run's stream."""
     status: Literal["open", "returned", "paused", "timed out"] = "open"
@@ -47,6 +50,17 @@ class CallSite:
         """The same when the tool starts again and makes the same call, in whatever order."""
         key = digest_of(name, prompt)[:8]
         return f"{self.path}/{key}.{self.count(key)}"
+
+    def awaited(self) -> list[Track]:
+        """What the tool had called before it started again, from the point that it has now reached."""
+        journal, found = self.invocation.journal, list[Track]()
+        with journal.lock, self._quiet:
+            for path, track in journal.replay.tracks.items():
+                parent, _, last = path.rpartition("/")
+                key, _, number = last.partition(".")
+                if parent == self.path and number.isdigit() and track.messages:
+                    found = [] if self._seen[key] >= int(number) else [*found, track]
+        return found
 
     def count(self, key: str) -> int:
         """How often the key has been counted here, this time included."""

@@ -6,6 +6,7 @@ so it can wait for an approval, and does not run again when the tool around it d
 
 import math
 import os
+import threading
 from contextlib import nullcontext
 from contextvars import copy_context
 from functools import partial
@@ -15,6 +16,7 @@ from sennit.agent import opening
 from sennit.agent.call_site import CallSite, current_site
 from sennit.agent.conversation import MID_CALL, Conversation
 from sennit.agent.durable.progress import Progress
+from sennit.agent.durable.replay import Track
 from sennit.agent.invocation import Invocation
 from sennit.agent.state import State
 from sennit.agent.tool_batch import open_calls, run_tools
@@ -93,6 +95,7 @@ def _run(agent: Any, site: CallSite | None, name: str, arguments: dict[str, Any]
     # Only a tool starts again from its beginning. Elsewhere, an earlier answer could be taken for this call's.
     waits = site if site and site.is_working else None
     key = {"name": name, "input": arguments} if waits else {"once": os.urandom(16).hex()}
+    awaited = waits.awaited() if waits and waits.thread is threading.current_thread() else []
     path = site.path_for(None, key) if site else ""
     parent, ends = (site.invocation, site.ends) if site else (None, math.inf)
     aside = _Aside(
@@ -116,9 +119,11 @@ def _run(agent: Any, site: CallSite | None, name: str, arguments: dict[str, Any]
             CallSite(aside, f"{path}/hook", can_pause=False)
         )  # An MCP connection lasts as long as its run.
         tools = agent._toolbox.load()
-        use = {"toolUseId": f"tooluse_{call_id[:22]}", "name": _spelling(name, tools), "input": arguments}
+        name = _spelling(name, tools)
+        use = {"toolUseId": f"tooluse_{call_id[:22]}", "name": name, "input": arguments}
         if not transcript.messages:
-            told = f"agent.tool.{use['name']} direct tool call.\nInput parameters: {dumps(redact_value(arguments))}\n"
+            _refuse_a_changed_call(awaited, tools[name])
+            told = f"{_heading(name)}\nInput parameters: {dumps(redact_value(arguments))}\n"
             aside.add({"role": "user", "content": [{"text": told}]})
             aside.add({"role": "assistant", "content": [{"toolUse": redact_value(use)}]})
         if open_calls(transcript.messages):
@@ -134,8 +139,22 @@ def _run(agent: Any, site: CallSite | None, name: str, arguments: dict[str, Any]
     finally:
         aside.publish()
         aside.end()
-    closing = {"role": "assistant", "content": [{"text": f"agent.tool.{use['name']} was called."}]}
+    closing = {"role": "assistant", "content": [{"text": f"agent.tool.{name} was called."}]}
     return [*redact_value(transcript.messages), closing]
+
+
+def _refuse_a_changed_call(awaited: list[Track], tool: Tool) -> None:
+    """A call is known by its arguments. So one that differs when its tool starts again would take effect twice."""
+    openings = [track.messages[0]["content"][0].get("text", "") for track in awaited]
+    if not tool.idempotent and any(text.startswith(_heading(tool.tool_name)) for text in openings):
+        raise SennitError(
+            f"{tool.tool_name} was called with other arguments before this tool started again, and may have run "
+            "then. It was not called now. Give it the same arguments each time, without clocks or random values."
+        )
+
+
+def _heading(name: str) -> str:
+    return f"agent.tool.{name} direct tool call."
 
 
 def _record(agent: Any, conversation: Conversation, messages: list[Message]) -> None:

@@ -155,6 +155,7 @@ class _Batch:
         call.thread = threading.Thread(
             target=call.context.copy().run, args=(self._work, call, context), daemon=True
         )
+        call.site.thread = call.thread
         call.thread.start()
 
     def _report(self, call: _Call, data: Any) -> None:

@@ -135,3 +135,40 @@ def test_a_secret_reaches_the_tool_and_not_the_session(tmp_path):
     agent("Go.")
     assert got == [secret, secret]
     assert not any(secret in each.read_text() for each in tmp_path.rglob("*") if each.is_file())
+
+
+@pytest.mark.parametrize("asks", ["the call", "its caller"])
+def test_a_call_whose_arguments_change_over_a_pause_is_refused(tmp_path, pay, paid, asks):
+    cents = iter([5, 6])
+
+    @tool(context="context")
+    def settle(context):
+        context.agent.tool.pay(cents=next(cents))
+        return context.interrupt("sure")
+
+    def process(*replies):
+        hooks = [approve_payments] if asks == "the call" else []
+        session = FileSessionManager("s", tmp_path)
+        return Agent(ScriptedModel(replies), [pay, settle], hooks=hooks, session_manager=session)
+
+    result = process(call("settle"))("Pay.")
+    last = process("Done.")
+
+    assert str(last(answer(result, "yes"))) == "Done."
+    assert paid == ([] if asks == "the call" else [5])
+    told = last.messages[2]["content"][0]["toolResult"]
+    assert (told["status"], "other arguments" in told["content"][0]["text"]) == ("error", True)
+
+
+def test_a_tool_may_skip_a_call_when_it_starts_again_and_then_make_new_ones(pay, paid):
+    @tool(context="context")
+    def settle(context):
+        for cents in [2] if paid else [1, 2]:
+            context.agent.tool.pay(cents=cents)
+        context.interrupt("sure")
+        context.agent.tool.pay(cents=3)
+
+    agent = Agent(ScriptedModel([call("settle"), "Done."]), [pay, settle])
+    agent(answer(agent("Pay."), "yes"))
+
+    assert paid == [1, 2, 3]
