@@ -13,9 +13,14 @@ def with_model(settings: Settings, model: str | None) -> Settings:
     """Settings with the model of `--model`. Without one, the stand-in plays Bedrock, whatever is configured."""
     if model is None:
         return _changed(settings, model="bedrock", extra_models=settings.all_models)
-    if model == split_model(settings.chain[0])[0]:  # A provider's name alone means the configured model.
-        return settings
+    if "," in model:
+        raise SennitError(
+            "--model takes one model. Name the first of the chain in sennit.toml to use them all."
+        )
     try:
+        provider, _ = first = split_model(settings.chain[0])
+        if model == provider or split_model(model) == first:
+            return settings
         check_model(model, [*BUILT_IN, *settings.providers])
         return _changed(settings, model=":".join(split_model(model)))
     except ValueError as error:

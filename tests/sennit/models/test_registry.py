@@ -3,7 +3,7 @@
 import pytest
 
 from sennit import Agent
-from sennit.errors import ModelError
+from sennit.errors import ModelError, SennitError
 from sennit.models import Model, OllamaModel, OpenAIModel, OpenAIResponsesModel, Stop, Text, register_provider
 from sennit.models.gemini import GeminiModel
 from sennit.models.llamacpp import LlamaCppModel
@@ -137,3 +137,14 @@ def test_offline_no_provider_is_at_its_usual_address(monkeypatch):
     in_code = [OpenAIModel({"base_url": url}, model_id="x") for url in usual]
     assert [model.base_url for model in named + in_code if not model.base_url.startswith(offline)] == []
     assert url_variable_of("azure") in offline_endpoints(Settings(), offline)
+
+
+def test_naming_a_chains_first_model_keeps_the_chain_on_the_local_stack():
+    settings = Settings(model=["ollama:a", "ollama:b"])
+
+    assert [list(with_model(settings, name).chain) for name in ("ollama:a", "ollama:b")] == [
+        ["ollama:a", "ollama:b"],
+        ["ollama:b"],
+    ]
+    with pytest.raises(SennitError, match="takes one model"):
+        with_model(settings, "ollama:a,ollama:b")
