@@ -36,8 +36,9 @@ def addresses_of(host: str, port: int, allowed: Allowed) -> Sequence[tuple[socke
     found = [(each[0], each[4]) for each in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
     is_allowed = (host, None) in allowed or (host, port) in allowed
     if not (is_allowed or all(_is_public(ip_address(address[0])) for _, address in found)):
+        other_port = f", and is not allowed on port {port}" if host in dict(allowed) else ""
         raise ToolError(
-            f"Refused: {host} is not on the public internet. "
+            f"Refused: {host} is not on the public internet{other_port}. "
             "Only the program's author can allow it, with http_tool(allow=[...])."
         )
     return found
