@@ -156,6 +156,9 @@ def test_the_watch_function_may_only_keep_records_wake_and_announce(template, va
             for verb in ("Get", "BatchGet", "Put", "Update", "Delete", "ConditionCheck")
         },
         "dynamodb:Query": {"<Table>"},
+        # These two remove the upload of a request that died.
+        "dynamodb:BatchWriteItem": {"<Table>"},
+        "s3:ListBucket": {"<Bucket>"},
         **{f"s3:{verb}Object": {"<Bucket>/*"} for verb in ("Get", "Put", "Delete")},
         **{f"sqs:{action}": {"<Watch>"} for action in receiving},
         "sqs:GetQueueAttributes": {"<Watch>", "<Work>"},

@@ -124,11 +124,12 @@ def test_an_outage_that_outlasts_the_runs_time_fails_it(api):
 
 def test_a_chain_that_is_all_down_is_sat_out_and_each_model_is_logged_by_its_name(api):
     api.stack.bedrock.script += [*[THROTTLED] * 7, "Hello."]
+    earlier = len(api.stack.bedrock.requests)
 
     run = api.settled(api.run("Hello?", agent="chained"))
 
     assert (run["output"]["text"], causes(run)) == ("Hello.", ["start", "wake"])
-    assert [request["modelId"] for request in api.stack.bedrock.requests] == CHAIN * 4
+    assert [request["modelId"] for request in api.stack.bedrock.requests[earlier:]] == CHAIN * 4
 
     def named():
         return [line["model"] for line in api.logged() if line.get("run_id") == run["id"] and "model" in line]

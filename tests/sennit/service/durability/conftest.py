@@ -79,7 +79,7 @@ class Customer:
                 item = self.stack.aws.backend("dynamodb").get_item(self.stack.table, key)
                 return item and item.attrs["status"].value not in ("queued", "running")
 
-        self.until(is_settled)
+        self.until(is_settled, 120)  # It may queue behind twenty other cases, on a busy machine.
         return self.api.get(f"/v1/runs/{run_id}").json()
 
     def cancel(self, run_id=None):
