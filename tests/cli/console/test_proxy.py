@@ -124,7 +124,7 @@ def test_credentials_that_cannot_be_had_name_the_fix(proxy, stage, monkeypatch):
 @pytest.mark.slow
 def test_the_command_finds_the_stage_and_signs_for_it(stage, serve, tmp_path, monkeypatch):
     (tmp_path / "sennit.toml").write_text("[stages.prod]")
-    stack = STACK.format(OUTPUT.format("ApiUrl", f"{stage[0]}/prod"))
+    stack = STACK.format(OUTPUT.format("ApiUrl", f"{stage[0]}/prod") + OUTPUT.format("TriggerRules", "{}"))
     monkeypatch.setenv("AWS_ENDPOINT_URL_CLOUDFORMATION", serve(lambda request: Response(stack)))
     command = [sys.executable, "-m", "sennit_cli", "console", "--stage", "prod", "--port", "0"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as console:
