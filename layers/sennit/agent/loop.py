@@ -8,7 +8,8 @@ from collections.abc import Collection, Generator
 
 from sennit.agent.durable.progress import CallRecord, CallStatus
 from sennit.agent.invocation import Invocation
-from sennit.agent.model_call import Asker, ask_model
+from sennit.agent.model_call import ask_model
+from sennit.agent.model_request import Asker
 from sennit.agent.tool_batch import open_calls, run_tools
 from sennit.errors import StructuredOutputError
 from sennit.messages import Event, blocks_of, text_of

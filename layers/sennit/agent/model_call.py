@@ -10,15 +10,14 @@ import time
 from collections.abc import Generator, Iterator
 from contextvars import copy_context
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
-from sennit.agent.conversation_manager.crowding import Crowding
-from sennit.agent.conversation_manager.managers import ConversationManager, View
+from sennit.agent.conversation_manager.managers import View
 from sennit.agent.conversation_manager.window import without_attachments
 from sennit.agent.durable.progress import SpanStatus
 from sennit.agent.durable.records import Noticed
 from sennit.agent.invocation import Invocation
-from sennit.agent.recall import recall_once, with_memories
+from sennit.agent.model_request import Asker, crowding_of, request_for, view_of
 from sennit.errors import (
     ContextOverflowError,
     ModelError,
@@ -28,10 +27,9 @@ from sennit.errors import (
 )
 from sennit.hooks import AfterModelCallEvent, BeforeModelCallEvent
 from sennit.interrupt import Wait
-from sennit.messages import Block, Event, blocks_of, digest_of, now
+from sennit.messages import Event, blocks_of, now
 from sennit.models.model import Chunk, Model, Reasoning, Request, Text
 from sennit.models.reply import Reply, ReplyBuilder
-from sennit.models.request import build_request
 from sennit.redaction import redact
 from sennit.tools.tool import Tool
 
@@ -50,21 +48,6 @@ _MADE_ROOM = "The oldest attachments are left out of the model's requests from n
 # Where the run can wait without a process, a process sits out only a hiccup.
 _ATTEMPTS_BEFORE_A_WAIT = 3
 _SECONDS_BEFORE_A_WAIT = 5
-
-
-class Asker(Protocol):
-    """The parts of an agent that make up its requests."""
-
-    @property
-    def model(self) -> Model: ...
-
-    @property
-    def system_prompt(self) -> str | list[Block] | None: ...
-
-    @property
-    def conversation_manager(self) -> ConversationManager: ...
-
-    def _ask_aside(self, model: Model | str, system_prompt: str, text: str) -> tuple[str, str]: ...
 
 
 class _Halted(Exception):
@@ -97,13 +80,13 @@ def _retrying(
     failures = shrinks = changes = retries = 0
     down: list[tuple[Model, ModelUnavailableError]] = []  # Since the last wait.
     notice = None
-    crowding = _crowding(invocation)
+    crowding = crowding_of(invocation)
     while True:
         if reason := invocation.limit_reached():
             progress.stop_reason = reason
             return None
         invocation.need_time(MODEL_SECONDS if not failures else 0)
-        agent.conversation_manager.fit(_view(agent, invocation))
+        agent.conversation_manager.fit(view_of(agent, invocation))
         if cancel := invocation.fire(
             BeforeModelCallEvent,
             cycle=progress.cycle + 1,
@@ -135,7 +118,7 @@ def _retrying(
                 changes, notice = changes + 1, f"{_MADE_ROOM}{error}"
                 continue
             shrinks += 1
-            shrunk = shrinks <= _MAX_SHRINKS and agent.conversation_manager.shrink(_view(agent, invocation))
+            shrunk = shrinks <= _MAX_SHRINKS and agent.conversation_manager.shrink(view_of(agent, invocation))
             if not shrunk and not invocation.limit_reached():
                 raise
         except ModelUnavailableError as error:
@@ -164,7 +147,7 @@ def _retrying(
             changes += 1
             if crowding.make_room(model, error):
                 notice = f"{_MADE_ROOM}{error}"
-            elif _leave_out(_view(agent, invocation), model, error):
+            elif _leave_out(view_of(agent, invocation), model, error):
                 notice = notice if _STALE_REASONING in str(error) else f"{_LEFT_OUT}{error}"
             else:
                 raise
@@ -216,7 +199,7 @@ def _attempt(
     request: Request | None = None
     details: dict[str, Any] = {}
     try:
-        request = _request(agent, model, invocation, tools, forced_tool)
+        request = request_for(agent, model, invocation, tools, forced_tool)
         with invocation.journal.lock:  # Agents that run side by side cannot both take the last tokens.
             _stop_if(invocation, invocation.limit_reached())
             span = invocation.begin_span("model", model.model_id)
@@ -260,62 +243,9 @@ def _preview(
     binding = window.bound_to, window.reasoning_from
     try:
         model = _candidates(agent, invocation, down)[0]
-        return copy.deepcopy(_request(agent, model, invocation, tools, forced_tool))
+        return copy.deepcopy(request_for(agent, model, invocation, tools, forced_tool))
     finally:
         window.bound_to, window.reasoning_from = binding
-
-
-def _crowding(invocation: Invocation) -> Crowding:
-    transcript, window = invocation.transcript, invocation.transcript.window
-    window.start = max(window.start, transcript.offset)
-    return Crowding(window, transcript.since(window.start), invocation.progress.start)
-
-
-def _view(agent: Asker, invocation: Invocation) -> View:
-    transcript, window = invocation.transcript, invocation.transcript.window
-    window.start = max(window.start, transcript.offset)
-    shown = [
-        window.show(index, message)
-        for index, message in enumerate(transcript.since(window.start), window.start)
-    ]
-    prompt = invocation.progress.start - window.start
-    if 0 <= prompt < len(shown):
-        shown[prompt] = with_memories(shown[prompt], invocation.progress.recalled)
-    return View(window, shown, prompt, agent.model, agent._ask_aside)
-
-
-def _request(
-    agent: Asker, model: Model, invocation: Invocation, tools: dict[str, Tool], forced_tool: str | None
-) -> Request:
-    window = invocation.transcript.window
-    _crowding(invocation).fit(model)
-    specs = [tool.tool_spec for tool in tools.values()]
-    shown = (
-        window.start,
-        window.summary,
-        window.cuts,
-        window.blocked,
-        window.unreadable,
-        *window.crowded_out,
-    )
-    progress = invocation.progress
-    recall_once(invocation.conversation)
-    bound = (
-        agent.system_prompt,
-        specs,
-        shown,
-        (progress.start, progress.recalled) if progress.recalled else None,
-    )
-    window.bind(
-        digest_of(model.provider, model.model_id, model.quirks.binds_reasoning and bound),
-        invocation.transcript.count,
-    )
-
-    messages = _view(agent, invocation).messages
-    if window.summary:
-        summary = f"A summary of the conversation before this point:\n{window.summary}"
-        messages.insert(0, {"role": "user", "content": [{"text": summary}]})
-    return build_request(messages, agent.system_prompt, specs, model.quirks, forced_tool)
 
 
 def _stop_if(invocation: Invocation, reason: str | None) -> None:
