@@ -63,7 +63,6 @@ class _Call:
         self.context = copy_context()
         self.context.run(SITE.set, self.site)
         self.span: int | None = None
-        self.thread: threading.Thread | None = None
         self.started_at: float | None = None
         self.returned_at: float | None = None
 
@@ -152,11 +151,10 @@ class _Batch:
         context = ToolContext(
             call.use, invocation.agent, invocation.state, key, Questions(call.site, "tool").ask
         )
-        call.thread = threading.Thread(
+        call.site.thread = threading.Thread(
             target=call.context.copy().run, args=(self._work, call, context), daemon=True
         )
-        call.site.thread = call.thread
-        call.thread.start()
+        call.site.thread.start()
 
     def _report(self, call: _Call, data: Any) -> None:
         self.news.append({"tool_stream_event": {"tool_use": call.use, "data": data}})
@@ -198,8 +196,8 @@ class _Batch:
                 if arrived is None and wait == 0:
                     continue  # Another tool's progress must not put off this one's timeout.
             except queue.Empty:
-                assert first.thread
-                self.invocation.environment.strays.append(first.thread)
+                assert first.site.thread
+                self.invocation.environment.strays.append(first.site.thread)
                 first.site.status = "timed out"
                 return first, ToolError(f"{first.use['name']} timed out. {UNKNOWN}")
             if arrived is None or arrived[0] in running:  # Not the late return of one that timed out.
