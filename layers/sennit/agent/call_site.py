@@ -52,14 +52,16 @@ class CallSite:
         return f"{self.path}/{key}.{self.count(key)}"
 
     def awaited(self) -> list[Track]:
-        """What the tool had called before it started again, from the point that it has now reached."""
+        """What the tool had called before it started again, and has not yet come to, last first."""
         journal, found = self.invocation.journal, list[Track]()
         with journal.lock, self._quiet:
-            for path, track in journal.replay.tracks.items():
+            for path, track in reversed(journal.replay.tracks.items()):
                 parent, _, last = path.rpartition("/")
                 key, _, number = last.partition(".")
                 if parent == self.path and number.isdigit() and track.messages:
-                    found = [] if self._seen[key] >= int(number) else [*found, track]
+                    if self._seen[key] >= int(number):
+                        break
+                    found.append(track)
         return found
 
     def count(self, key: str) -> int:

@@ -95,7 +95,6 @@ def _run(agent: Any, site: CallSite | None, name: str, arguments: dict[str, Any]
     # Only a tool starts again from its beginning. Elsewhere, an earlier answer could be taken for this call's.
     waits = site if site and site.is_working else None
     key = {"name": name, "input": arguments} if waits else {"once": os.urandom(16).hex()}
-    awaited = waits.awaited() if waits and waits.thread is threading.current_thread() else []
     path = site.path_for(None, key) if site else ""
     parent, ends = (site.invocation, site.ends) if site else (None, math.inf)
     aside = _Aside(
@@ -122,7 +121,8 @@ def _run(agent: Any, site: CallSite | None, name: str, arguments: dict[str, Any]
         name = _spelling(name, tools)
         use = {"toolUseId": f"tooluse_{call_id[:22]}", "name": name, "input": arguments}
         if not transcript.messages:
-            _refuse_a_changed_call(awaited, tools[name])
+            if waits and waits.thread is threading.current_thread():
+                _refuse_a_changed_call(waits.awaited(), tools[name])
             told = f"{_heading(name)}\nInput parameters: {dumps(redact_value(arguments))}\n"
             aside.add({"role": "user", "content": [{"text": told}]})
             aside.add({"role": "assistant", "content": [{"toolUse": redact_value(use)}]})
