@@ -16,6 +16,8 @@ from sennit.serving import EMPTY_ENTRY, Entry, Log, count_after
 from sennit.session.table import ConditionFailed, Item, Write
 
 _RETRY_SECONDS = 1
+_MAX_CLOSING_ENTRIES = 40
+"""A transaction takes 100 items and 4 MB, and an outage can leave more than that unwritten."""
 
 
 @dataclass
@@ -79,7 +81,8 @@ class LeasedLog(Log):
         """Adds the last entries to the transaction that gives up the lease, which saves calls."""
         with self._lock:
             self._closed = True
-            self._write(sum(each.may_have_landed for each in self._unwritten))
+            unsure = sum(each.may_have_landed for each in self._unwritten)
+            self._write(max(unsure, len(self._unwritten) - _MAX_CLOSING_ENTRIES))
             if not (end := self._end):
                 return
             puts = []
